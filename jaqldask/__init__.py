@@ -1,0 +1,1 @@
+"""Jaql, the pipe-style query language for nested JSON, on Dask."""

@@ -1,0 +1,106 @@
+"""The one exception that a query or its data can cause, and how it is shown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_SECRET_NAME = r"[\w.-]*(?:secret|passw|pwd|token|credential|signature|authoriz|cookie|key)[\w.-]*"
+_SECRETS = re.compile(
+    r"://[^/\s:@'\"]*:(?P<password>[^\s'\"]+)@"
+    rf"|[?&;](?:{_SECRET_NAME}|sig)=(?P<parameter>[^&;\s'\"]+)"
+    rf"|(?<![\w.-]){_SECRET_NAME}['\"]?\s*[:=]\s*(?P<quote>['\"])(?P<option>.*?)(?P=quote)",
+    re.IGNORECASE,
+)
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_LINE_WIDTH = 120
+
+
+def mask_secrets(text: str) -> str:
+    """Stars in place of passwords and keys. The length stays, so a caret still points true."""
+
+    def mask(found: re.Match[str]) -> str:
+        start, end = found.span(found.lastgroup or 0)
+        return text[found.start() : start] + "*" * (end - start) + text[end : found.end()]
+
+    return _SECRETS.sub(mask, text)
+
+
+def printable(text: str) -> str:
+    """`text` with control characters escaped, so that data cannot drive a terminal."""
+    return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def suggest(word: str, choices: Iterable[str]) -> str | None:
+    """A hint that names the choice nearest to a misspelt word."""
+    import difflib
+
+    by_folded = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(word.lower(), by_folded, n=1)
+    return f"did you mean {by_folded[close[0]]}?" if close else None
+
+
+class Site(NamedTuple):
+    """A range of characters in a query's text."""
+
+    text: str
+    start: int
+    end: int
+    name: str = "query"
+
+    @property
+    def line(self) -> int:
+        return self.text.count("\n", 0, self.start) + 1
+
+    @property
+    def column(self) -> int:
+        return self.start - self.text.rfind("\n", 0, self.start)
+
+    def __repr__(self) -> str:
+        return f"{self.name}, line {self.line}, column {self.column}"
+
+    def excerpt(self) -> list[str]:
+        """The line, and carets under this range."""
+        offset = self.column - 1
+        line = mask_secrets(self.text[self.start - offset :].partition("\n")[0].rstrip("\r"))
+        skipped = max(0, offset - _LINE_WIDTH // 2) if len(line) > _LINE_WIDTH else 0
+        line, offset = line[skipped : skipped + _LINE_WIDTH].replace("\t", " "), offset - skipped
+        width = max(1, min(self.end - self.start, len(line) - offset))
+        return [line, " " * offset + "^" * width]
+
+
+class JaqlError(Exception):
+    """A failure caused by a query or by its data.
+
+    `site` is where in the query, `origin` where in the data ("logs/a.jsonl, line 7"), and
+    `detail` a longer text such as the traceback of a user's Python function.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        site: Site | None = None,
+        origin: str | None = None,
+        hint: str | None = None,
+        detail: str | None = None,
+    ) -> None:
+        self.message = mask_secrets(message)
+        super().__init__(self.message)
+        self.site = site
+        self.origin = origin and mask_secrets(origin)
+        self.hint = hint
+        self.detail = detail
+
+    def __str__(self) -> str:
+        lines = [self.message]
+        if self.site:
+            lines += [f"  {self.site!r}", *(f"    {line}" for line in self.site.excerpt())]
+        if self.origin:
+            lines.append(f"  while reading {self.origin}")
+        if self.hint:
+            lines.append(f"  hint: {mask_secrets(self.hint)}")
+        if self.detail:
+            lines += [f"  {line}" for line in mask_secrets(self.detail).splitlines()]
+        return printable("\n".join(lines))

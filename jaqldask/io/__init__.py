@@ -1,0 +1,1 @@
+"""Descriptors to splits, splits to batches, and batches to a committed output."""

@@ -1,0 +1,1 @@
+"""Which parts of a tree run in parallel, and the stages that they become."""

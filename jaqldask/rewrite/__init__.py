@@ -1,0 +1,1 @@
+"""Pure passes from tree to tree."""

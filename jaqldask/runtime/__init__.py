@@ -1,0 +1,1 @@
+"""Stages to Dask graphs: exchange, spill and schedulers."""

@@ -1,0 +1,1 @@
+"""Jaql text to a tree, and back."""

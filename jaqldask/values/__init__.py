@@ -1,0 +1,1 @@
+"""The data model: types, order, keys, arithmetic, schemas and text."""
