@@ -1,0 +1,1 @@
+"""Where files live: the local disk, pipes, HTTP, and every fsspec file system."""
