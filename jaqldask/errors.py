@@ -104,3 +104,24 @@ class JaqlError(Exception):
         if self.detail:
             lines += [f"  {line}" for line in mask_secrets(self.detail).splitlines()]
         return printable("\n".join(lines))
+
+
+#: Generated code keeps its sites under this global; a line number is a position among them.
+SITES = "__jaql_sites__"
+
+
+def located(error: BaseException) -> JaqlError:
+    """The error as a `JaqlError`, at the innermost expression that was running."""
+    if isinstance(error, JaqlError):
+        found = error
+    elif isinstance(error, RecursionError):
+        found = JaqlError("functions call each other, or values nest, too deeply")
+    else:
+        found = JaqlError("out of memory" if isinstance(error, MemoryError) else str(error))
+    site, trace = None, error.__traceback__
+    while trace and not found.site:
+        if sites := trace.tb_frame.f_globals.get(SITES):
+            site = sites[max(trace.tb_lineno or 1, 1) - 1] or site
+        trace = trace.tb_next
+    found.site = found.site or site
+    return found

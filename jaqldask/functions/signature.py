@@ -56,10 +56,14 @@ def bind(
     return bound
 
 
+def _alternatives(annotation: Any) -> list[Any]:
+    union = get_origin(annotation) in (Union, UnionType)
+    return [get_origin(part) or part for part in (get_args(annotation) if union else [annotation])]
+
+
 def _classes(annotation: Any) -> frozenset[type] | None:
     """The classes that an annotation admits, or None for any value."""
-    union = get_origin(annotation) in (Union, UnionType)
-    parts = [get_origin(part) or part for part in (get_args(annotation) if union else [annotation])]
+    parts = _alternatives(annotation)
     if Any in parts or Callable in parts:
         return None
     return frozenset(list if part in (Iterable, Iterator) else part for part in parts)
@@ -96,7 +100,7 @@ class Signature(msgspec.Struct, frozen=True):
       numbers, and `float` any number, converted.
     - Null for a parameter that does not admit `None` makes the call null; an `Array` gets `[]`.
     - A first parameter `Iterable[Value]` is an array that is read once, in order, so a file can
-      be streamed through it. A function that yields gives an array.
+      be streamed through it. A result `Iterator[Value]` is an array. Either may admit `None`.
     - `Lazy` is evaluated on demand. A keyword-only `site` is the call's place in the query.
     - Generated code trusts the return annotation's classes.
     - Jaql names a parameter in camel case, without a trailing underscore.
@@ -121,20 +125,20 @@ class Signature(msgspec.Struct, frozen=True):
             if each.kind is each.KEYWORD_ONLY:
                 continue
             first, *words = each.name.rstrip("_").split("_")
-            origin = get_origin(hints[each.name])
+            parts = _alternatives(hints[each.name])
             parameter = Parameter(
                 first + "".join(word.title() for word in words),
                 _classes(hints[each.name]),
                 each.default,
-                lazy=origin is Callable,
-                streamed=origin is Iterable,
+                lazy=Callable in parts,
+                streamed=Iterable in parts,
             )
             if each.kind is each.VAR_POSITIONAL:
                 rest = parameter
             else:
                 parameters.append(parameter)
         result = Any if is_class else hints["return"]
-        yields = get_origin(result) is Iterator
+        yields = Iterator in _alternatives(result)
         return cls(name, tuple(parameters), rest, _classes(result), yields, "site" in declared)
 
     def after_array(self, name: str) -> Signature:
@@ -164,7 +168,7 @@ class Signature(msgspec.Struct, frozen=True):
         if checked is None:
             return None
         result = implementation(*checked, **({"site": site} if self.wants_site else {}))
-        return list(result) if self.yields else result
+        return list(result) if self.yields and result is not None else result
 
     def call(
         self,

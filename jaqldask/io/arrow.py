@@ -19,7 +19,7 @@ from jaqldask.values.types import Array, Record
 WIDE_LONG = {b"jaqldask.type": b"long"}
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECONDS = {"s": 10**6, "ms": 1000, "us": 1}
+_PER_MILLISECOND = {"us": 1000, "ns": 10**6}
 _PLAIN = (
     types.is_integer,
     types.is_float64,
@@ -51,7 +51,7 @@ def to_rows(table: pa.Table | pa.RecordBatch) -> list[Record]:
 
 
 def to_values(column: pa.Array | pa.ChunkedArray) -> Array:
-    """The value of each cell. Times finer than a microsecond are rounded down."""
+    """The value of each cell. Times finer than a millisecond are rounded down."""
     if isinstance(column, pa.ChunkedArray):
         if column.num_chunks != 1:
             return list(chain.from_iterable(map(to_values, column.chunks)))
@@ -194,9 +194,9 @@ def _dates(column: pa.Array) -> Array:
     else:
         ticks = column.view(pa.int64()).to_pylist()
         unit = "ms" if types.is_date64(kind) else kind.unit
-        if unit == "ns":
-            ticks = [count and count // 1000 for count in ticks]
-        tick = timedelta(microseconds=_MICROSECONDS.get(unit, 1))
+        if rate := _PER_MILLISECOND.get(unit):
+            ticks = [count and count // rate for count in ticks]
+        tick = timedelta(milliseconds=1000 if unit == "s" else 1)
     if column.null_count:
         return [None if count is None else _EPOCH + tick * count for count in ticks]
     return list(map(_EPOCH.__add__, map(tick.__mul__, ticks)))

@@ -94,3 +94,6 @@ divide = promoted("divide {} by {}", divide_longs, divide_doubles, _divide_decim
 def add(left: Value, right: Value) -> Value:
     """`+`, which also joins two strings."""
     return left + right if type(left) is str and type(right) is str else add_numbers(left, right)
+
+
+OPERATORS = {"+": add, "-": subtract, "*": multiply, "/": divide}

@@ -1,0 +1,95 @@
+"""Jaql values as Arrow columns, in types that hold a whole output without loss."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from decimal import Decimal
+from math import log10
+
+import pyarrow as pa
+
+from jaqldask.errors import JaqlError
+from jaqldask.io.arrow import WIDE_LONG, table_of
+from jaqldask.io.profile import MAX_DEPTH, MAX_FIELDS, Profile
+from jaqldask.values.types import TYPE_NAMES, Record
+
+_ATOMS = {
+    bool: pa.bool_(),
+    float: pa.float64(),
+    str: pa.string(),
+    bytes: pa.binary(),
+    datetime: pa.timestamp("ms", "UTC"),
+}
+_HINT = "convert the field with a transform, or write table(...), which holds any value exactly"
+_ROW_GROUP_BYTES = 32 << 20
+
+
+def unified_schema(rows: Profile) -> pa.Schema:
+    """A schema for all the records. A missing field becomes null; longs widen to match others."""
+    return pa.schema(list(unified_field("", rows, "$").type) if rows.count else [])
+
+
+def unified_field(name: str, profile: Profile, path: str) -> pa.Field:
+    def conflict(problem: str) -> JaqlError:
+        place = "the output" if path == "$" else f"the field {path.removeprefix('$.')}"
+        return JaqlError(f"{place} holds {problem}", hint=_HINT)
+
+    kinds = profile.value_kinds
+    widest = max(-profile.lowest, profile.highest)
+    if profile.opaque:
+        limits = f"more than {MAX_FIELDS} different fields, or more than {MAX_DEPTH} levels"
+        raise conflict(limits)
+    if profile.surrogates:
+        raise conflict("text with a lone surrogate, which UTF-8 cannot hold")
+    if not kinds:
+        return pa.field(name, pa.null())
+    if kinds == {dict}:
+        if not profile.fields:
+            raise conflict("only empty records, which Parquet cannot store")
+        fields = (unified_field(k, field, f"{path}.{k}") for k, field in profile.fields.items())
+        return pa.field(name, pa.struct(fields))
+    if kinds == {list} and profile.elements:
+        return pa.field(name, pa.list_(unified_field("element", profile.elements, f"{path}[*]")))
+    if kinds == {int} and profile.fits_64_bits:
+        return pa.field(name, pa.int64())
+    if kinds == {int} and profile.lowest >= 0 and widest < 2**64:
+        return pa.field(name, pa.uint64())
+    if kinds == {int, float}:
+        if widest > 2**53:
+            raise conflict("both doubles and longs past 2**53, which a double would round")
+        return pa.field(name, pa.float64())
+    if kinds <= {int, Decimal}:
+        scale = max({0, *profile.scales})
+        precision = max(profile.digits, int(log10(widest)) + 1 if widest else 0) + scale
+        if precision > 76:
+            raise conflict("numbers that need more than the 76 digits of a Parquet decimal")
+        kind = pa.decimal128(38, scale) if precision <= 38 else pa.decimal256(76, scale)
+        return pa.field(name, kind, metadata=WIDE_LONG if kinds == {int} else None)
+    if len(kinds) == 1 and kinds <= _ATOMS.keys():
+        return pa.field(name, _ATOMS[next(iter(kinds))])
+    names = " and ".join(sorted(TYPE_NAMES[kind] for kind in kinds))
+    raise conflict(f"{names} values, which no one Parquet type holds")
+
+
+def to_table(rows: list[Record], schema: pa.Schema) -> pa.Table:
+    """The rows in a schema that `unified_schema` made for them."""
+    if not rows:
+        return schema.empty_table() if schema else table_of({}, 0)
+    return pa.Table.from_struct_array(pa.array(rows, pa.struct(schema)))
+
+
+def row_groups(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
+    """The same rows in tables of `rows` each, or of fewer where the rows are large."""
+    held: list[pa.Table] = []
+    count = size = 0
+    for table in tables:
+        while table.num_rows:
+            held.append(table.slice(0, rows - count))
+            table = table.slice(held[-1].num_rows)
+            count, size = count + held[-1].num_rows, size + held[-1].nbytes
+            if count == rows or size >= _ROW_GROUP_BYTES:
+                yield pa.concat_tables(held)
+                held, count, size = [], 0, 0
+    if held:
+        yield pa.concat_tables(held)

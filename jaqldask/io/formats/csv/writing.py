@@ -1,0 +1,115 @@
+"""Records to rows of cells."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
+from itertools import chain, repeat
+from math import isfinite
+
+from jaqldask.errors import JaqlError
+from jaqldask.io.formats.csv.dialect import NULL_ROW
+from jaqldask.io.formats.csv.settings import Settings
+from jaqldask.io.profile import require_records
+from jaqldask.values.text import format_long, text_of
+from jaqldask.values.types import Array, Record, Value
+
+# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
+# Text that looks escaped already gets one more apostrophe, so that reading can remove exactly one.
+_FORMULA = r"'*[-=+@\t\r]"
+ESCAPED = re.compile(f"^'({_FORMULA})")
+_needs_escape = re.compile(_FORMULA).match
+
+
+def unescape_formula(cell: str) -> str:
+    return cell[1:] if ESCAPED.match(cell) else cell
+
+
+def field_names(batches: Iterable[Array]) -> list[str]:
+    rows = chain.from_iterable(require_records(batch, "a CSV file") for batch in batches)
+    return list(dict.fromkeys(chain.from_iterable(rows)))
+
+
+class Writer:
+    def __init__(self, names: Sequence[str], settings: Settings) -> None:
+        self._names, self._settings = names, settings
+        self._delimiter = settings.delimiter or ","
+        self._special = '"\r\n' + self._delimiter
+        self._needs_quotes = re.compile(rf"[{re.escape(self._special)}]|\A(?:[ \t\ufeff]|\Z)").search
+        # Finds, in cells that each follow a NUL, any that `_string` would change.
+        self._starts_oddly = re.compile("\0[-=+@'\t \ufeff\0]").search
+        self._formats: dict[type, Callable[[Value], str]] = {
+            type(None): lambda _: "",
+            str: self._string,
+            int: lambda number: self._cell(format_long(number)),
+            float: lambda number: self._numeral(repr(number) if isfinite(number) else text_of(number)),
+            Decimal: lambda number: self._numeral(str(number)),
+            bytes: lambda data: self._cell(data.hex().upper()),
+        }
+
+    def header(self) -> bytes:
+        if not self._names or not self._settings.header:
+            return b""
+        # Quotes keep a name from looking like a title, a sep= line, or a row with another delimiter.
+        cells = [
+            _quoted(self._escaped(name)) if re.search("[,;\t|:=]| $", name) else self._string(name)
+            for name in self._names
+        ]
+        return _encoded(self._delimiter.join(cells) + "\n")
+
+    def rows(self, batch: Array) -> bytes:
+        rows = require_records(batch, "a CSV file")
+        if not rows:
+            return b""
+        if not self._names:
+            raise JaqlError("a CSV file cannot hold records that have no fields at all")
+        columns = [self._column(rows, name) for name in self._names]
+        lines = list(map(self._delimiter.join, zip(*columns, strict=True)))
+        blank = self._delimiter * (len(self._names) - 1)
+        if blank in lines:
+            lines = [NULL_ROW.decode() + line if line == blank else line for line in lines]
+        return _encoded("\n".join(lines) + "\n")
+
+    def _column(self, rows: list[Record], name: str) -> list[str]:
+        values = list(map(dict.get, rows, repeat(name)))
+        kinds = set(map(type, values))
+        texts = None
+        if kinds == {str} and not self._starts_oddly("\0" + "\0".join(values) + "\0"):
+            texts = values
+        elif kinds == {int} and max(max(values), -min(values)).bit_length() < 1000:
+            texts = list(map(str, values))
+        elif kinds == {float} and self._settings.decimal != "," and all(map(isfinite, values)):
+            texts = list(map(repr, values))
+        if texts is not None and not any(map("".join(texts).__contains__, self._special)):
+            return texts
+        return [self._formats.get(type(value), self._other)(value) for value in values]
+
+    def _cell(self, text: str) -> str:
+        return _quoted(text) if self._needs_quotes(text) else text
+
+    def _escaped(self, text: str) -> str:
+        return "'" + text if self._settings.escape_formulas and _needs_escape(text) else text
+
+    def _string(self, text: str) -> str:
+        return self._cell(self._escaped(text))
+
+    def _numeral(self, text: str) -> str:
+        return self._cell(text.replace(".", self._settings.decimal or "."))
+
+    def _other(self, value: Value) -> str:
+        return self._string(text_of(value))
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def _encoded(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        raise JaqlError(
+            "a CSV file cannot hold text with a lone surrogate",
+            hint="jsonl() writes such text as an escape",
+        ) from None

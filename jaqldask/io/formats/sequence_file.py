@@ -1,0 +1,267 @@
+"""Hadoop's SequenceFile container, version 6. Keys and values are opaque bytes here."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import IO
+
+import msgspec
+
+from jaqldask.errors import JaqlError
+from jaqldask.io.formats.hadoop_codecs import Codec, check_size, codec_named
+
+MAGIC = b"SEQ\x06"
+_ESCAPE = b"\xff" * 4
+_MARKER_SIZE = 20
+_CHUNK = 256 * 1024
+# Hadoop's own distance between markers.
+_MARKER_EVERY = 2000
+_lengths = struct.Struct(">ii")
+
+
+class Header(msgspec.Struct, frozen=True):
+    key_class: str
+    value_class: str
+    sync: bytes
+    codec: Codec | None = None
+    in_blocks: bool = False
+    metadata: dict[str, str] = {}
+
+    @property
+    def marker(self) -> bytes:
+        return _ESCAPE + self.sync
+
+    def to_bytes(self) -> bytes:
+        parts = [MAGIC, text_bytes(self.key_class), text_bytes(self.value_class)]
+        parts.append(bytes((self.codec is not None, self.in_blocks)))
+        if self.codec:
+            parts.append(text_bytes(self.codec.class_name))
+        parts.append(struct.pack(">i", len(self.metadata)))
+        parts += (text_bytes(text) for entry in self.metadata.items() for text in entry)
+        return b"".join(parts) + self.sync
+
+    def pack(self, key: bytes, values: Sequence[bytes]) -> bytes:
+        """Records that all have `key`, starting with a marker, so they can follow any others."""
+        if not values:
+            return b""
+        check_size(len(key) + max(map(len, values)))
+        marker, codec = self.marker, self.codec
+        if codec and self.in_blocks:
+            count = len(values)
+            sizes = b"".join(map(_vint_bytes, map(len, values)))
+            parts = [marker, _vint_bytes(count)]
+            for plain in (_vint_bytes(len(key)) * count, key * count, sizes, b"".join(values)):
+                check_size(len(plain))
+                packed = codec.pack(plain)
+                parts += _vint_bytes(len(packed)), packed
+            return b"".join(parts)
+        out, next_marker, key_size = bytearray(), 0, len(key)
+        for value in map(codec.pack, values) if codec else values:
+            if len(out) >= next_marker:
+                out += marker
+                next_marker = len(out) + _MARKER_EVERY
+            out += _lengths.pack(key_size + len(value), key_size)
+            out += key
+            out += value
+        return bytes(out)
+
+
+class Records(msgspec.Struct):
+    """Consecutive records, with the byte at which each one, or its block, starts."""
+
+    offsets: list[int]
+    values: list[bytes]
+
+
+def _vint_bytes(number: int) -> bytes:
+    if number < 128:
+        return bytes((number,))
+    size = (number.bit_length() + 7) // 8
+    return bytes((144 - size,)) + number.to_bytes(size)
+
+
+def _vint(data: bytes, at: int) -> tuple[int, int]:
+    """A length in Hadoop's variable-length form, and where it ends."""
+    first = data[at]
+    if first < 128:
+        return first, at + 1
+    if not 136 <= first < 144:
+        raise JaqlError("a length is negative")
+    end = at + 145 - first
+    return int.from_bytes(data[at + 1 : end]), end
+
+
+def text_bytes(text: str) -> bytes:
+    """Hadoop's `Text`."""
+    data = text.encode()
+    return _vint_bytes(len(data)) + data
+
+
+def text_from(data: bytes) -> str:
+    size, at = _vint(data, 0) if data else (-1, 0)
+    if at + size != len(data):
+        raise JaqlError("a text does not fill its record")
+    return _decoded(data[at:])
+
+
+def _decoded(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeError:
+        raise JaqlError("a text is not UTF-8") from None
+
+
+def _cut(lengths: bytes, items: bytes, count: int) -> list[bytes]:
+    """The items of a block's buffer."""
+    sizes: Sequence[int] = lengths
+    if not lengths.isascii():
+        sizes, at = [], 0
+        while at < len(lengths) and len(sizes) <= count:
+            size, at = _vint(lengths, at)
+            sizes.append(size)
+    if len(sizes) != count or sum(sizes) != len(items):
+        raise JaqlError("a block's lengths do not match its contents")
+    return [items[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
+
+
+class Reader:
+    """Reads a stream from its first byte. It seeks only for a range that starts later."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._buffer = b""
+        self._at = 0
+        self._base = 0
+        self._chunk = 4096
+
+    @property
+    def position(self) -> int:
+        return self._base + self._at
+
+    def _holds(self, size: int) -> bool:
+        """Whether `size` more bytes exist. A false length costs no more memory than the file."""
+        held = len(self._buffer) - self._at
+        if held < size:
+            pieces = [self._buffer[self._at :]]
+            while held < size and (piece := self._stream.read(self._chunk)):
+                pieces.append(piece)
+                held += len(piece)
+                self._chunk = min(self._chunk * 4, _CHUNK)
+            self._buffer, self._base, self._at = b"".join(pieces), self.position, 0
+        return held >= size
+
+    def _need(self, size: int) -> None:
+        if not self._holds(size):
+            raise JaqlError("the file is cut short")
+
+    def _take(self, size: int) -> bytes:
+        self._need(check_size(size))
+        self._at += size
+        return self._buffer[self._at - size : self._at]
+
+    def _take_vint(self) -> int:
+        first = self._take(1)
+        return _vint(first + self._take(144 - first[0] if 128 <= first[0] < 144 else 0), 0)[0]
+
+    def _take_text(self) -> str:
+        return _decoded(self._take(self._take_vint()))
+
+    def header(self) -> Header:
+        magic = self._take(4) if self._holds(4) else b""
+        if not magic.startswith(MAGIC[:3]):
+            raise JaqlError(
+                "this is not a Hadoop SequenceFile",
+                hint="hdfs() names a binary format; jsonl(), csv() and lines() read text files",
+            )
+        if magic != MAGIC:
+            raise JaqlError(f"the SequenceFile has version {magic[3]}, and only 6 can be read")
+        key_class, value_class = self._take_text(), self._take_text()
+        compressed, in_blocks = self._take(2)
+        if (compressed, in_blocks) not in ((0, 0), (1, 0), (1, 1)):
+            raise JaqlError("the SequenceFile's compression flags are damaged")
+        codec = codec_named(self._take_text()) if compressed else None
+        entries = range(int.from_bytes(self._take(4)))
+        metadata = {self._take_text(): self._take_text() for _ in entries}
+        return Header(key_class, value_class, self._take(16), codec, bool(in_blocks), metadata)
+
+    def records(self, header: Header, start: int = 0, end: int | None = None) -> Iterator[Records]:
+        """Those that follow the markers which start in a range of bytes. Call `header` first."""
+        stop = 2**63 if end is None else end
+        if start and not self._find(header.marker, start, stop):
+            return
+        yield from self._blocks(header, stop) if header.in_blocks else self._plain(header, stop)
+
+    def _find(self, marker: bytes, start: int, end: int) -> bool:
+        if start > self._base + len(self._buffer):
+            self._stream.seek(start)
+            self._buffer, self._base, self._at = b"", start, 0
+        self._at = max(self._at, start - self._base)
+        while self.position < end and self._holds(_MARKER_SIZE):
+            if (found := self._buffer.find(marker, self._at)) >= 0:
+                self._at = found
+                return self.position < end
+            self._at = len(self._buffer) - _MARKER_SIZE + 1
+        return False
+
+    def _pass_marker(self, header: Header) -> None:
+        if self._take(_MARKER_SIZE) != header.marker:
+            raise JaqlError("a sync marker is damaged")
+
+    def _blocks(self, header: Header, end: int) -> Iterator[Records]:
+        assert header.codec
+        while (offset := self.position) < end and self._holds(1):
+            self._pass_marker(header)
+            count = self._take_vint()
+            key_sizes, keys, sizes, values = (
+                header.codec.unpack(self._take(self._take_vint())) for _ in range(4)
+            )
+            # Every value that we can read takes a byte or more.
+            if count > len(values):
+                raise JaqlError("a block's count does not match its contents")
+            _cut(key_sizes, keys, count)
+            yield Records([offset] * count, _cut(sizes, values, count))
+
+    def _plain(self, header: Header, end: int) -> Iterator[Records]:
+        read_lengths, marker = _lengths.unpack_from, header.marker
+        while self._holds(1):
+            self._need(8)
+            size, key_size = read_lengths(self._buffer, self._at)
+            if size == -1:
+                if self.position >= end:
+                    return
+                self._pass_marker(header)
+                continue
+            if not 0 <= key_size <= size:
+                raise JaqlError("a record's lengths are damaged")
+            self._need(8 + check_size(size))
+            # Take the sound records that the buffer holds; the checks above meet any other.
+            buffer, at, base = self._buffer, self._at, self._base
+            offsets, values, held = [], [], len(buffer)
+            while at + 8 <= held:
+                size, key_size = read_lengths(buffer, at)
+                if 0 <= key_size <= size and (after := at + 8 + size) <= held:
+                    offsets.append(base + at)
+                    values.append(buffer[at + 8 + key_size : after])
+                    at = after
+                elif base + at < end and buffer.startswith(marker, at):
+                    at += _MARKER_SIZE
+                else:
+                    break
+            records = Records(offsets, values)
+            yield from _unpacked(records, header.codec) if header.codec else [records]
+            self._at = at
+
+
+def _unpacked(records: Records, codec: Codec) -> Iterator[Records]:
+    """Records that were compressed one by one, in groups that stay small once unpacked."""
+    group, size = Records([], []), 0
+    for offset, packed in zip(records.offsets, records.values, strict=True):
+        group.offsets.append(offset)
+        group.values.append(codec.unpack(packed))
+        size += len(group.values[-1])
+        if size >= _CHUNK:
+            yield group
+            group, size = Records([], []), 0
+    yield group
