@@ -10,6 +10,7 @@ import msgspec
 
 from jaqldask.errors import JaqlError
 from jaqldask.io.base import Batch
+from jaqldask.io.formats.utf8 import not_utf8
 from jaqldask.values.datatext import IncompleteText, MalformedText, parse_prefix, skip_blanks
 from jaqldask.values.text import quote
 from jaqldask.values.types import Array, Value
@@ -70,7 +71,12 @@ class JsonStream:
         if (wanted := len(kept[0])) > MAX_ELEMENT:
             raise self._fault("one value has over 2^30 characters", 0, "is a quote left open?")
         while wanted >= 0 and not self._ended:
-            piece = next(self._pieces, None)
+            try:
+                piece = next(self._pieces, None)
+            except UnicodeDecodeError as error:
+                line = self._first_line + sum(text.count("\n") for text in kept)
+                line += error.object.count(b"\n", 0, error.start)
+                raise not_utf8(f"{self._name}, line {line}") from None
             self._ended = piece is None
             kept.append(piece or "")
             wanted -= len(kept[-1])

@@ -44,7 +44,9 @@ def after_open_quote(split: FileSplit, dialect: Dialect, start: int) -> int:
     """Where the split's first row begins if `start` is inside quotes; failing that, its end."""
     data = b'"'
     with split.file.open(start, split.end) as stream:
-        while block := stream.read(min(max(len(data), _OVERRUN), split.end - start + 1 - len(data))):
+        while block := stream.read(
+            min(max(len(data), _OVERRUN), split.end - start + 1 - len(data))
+        ):
             data += block
             if boundary := next_boundary(data, dialect.toggles(data), 0):
                 return start + boundary - 1

@@ -14,11 +14,12 @@ from pyarrow import csv
 
 from jaqldask.errors import JaqlError
 from jaqldask.io.formats.csv.declared import Declared
-from jaqldask.io.formats.csv.inference import Column
 from jaqldask.io.formats.csv.dialect import NULL_ROW, Row, next_boundary
-from jaqldask.io.formats.csv.header import ENCODING_HINT, Header
+from jaqldask.io.formats.csv.header import Header
+from jaqldask.io.formats.csv.inference import Column
 from jaqldask.io.formats.csv.settings import Settings
 from jaqldask.io.formats.csv.writing import ESCAPED, unescape_formula
+from jaqldask.io.formats.utf8 import is_utf8, not_utf8
 from jaqldask.values.schema import ANY
 
 _SLOW_BLOCK_SIZE = 32 << 10
@@ -75,7 +76,7 @@ class CellParser:
 
     def _by_arrow(self, offset: int, block: bytes) -> Cells | None:
         data = self._simplified(block)
-        if data is None or self._has_odd_rows(data) or not _is_utf8(data):
+        if data is None or data.startswith(BOM_UTF8) or not is_utf8(data):
             return None
         numbers = [str(position) for position in self._positions.values()]
         try:
@@ -99,6 +100,8 @@ class CellParser:
                 ),
             )
             texts = [_one_array(table[number]) for number in numbers]
+            if self._has_odd_rows(data, texts):
+                return None
             columns = self._columns(texts, block)
         except (pa.ArrowInvalid, JaqlError):
             return None
@@ -114,14 +117,24 @@ class CellParser:
             return self._dialect.between.sub(_STAND_IN, block)
         return block.replace(self._dialect.delimiter, _STAND_IN)
 
-    def _has_odd_rows(self, data: bytes) -> bool:
-        """Whether some row may start in a way that Arrow reads differently."""
-        starts = [self._delimiter * (self._width - 1)] if self._width > 1 else [b" ", b"\t"]
-        if self._delimiter in b" \t":
-            starts.append(b" ")
-        if b'"' in data:
-            starts.append(NULL_ROW)
-        if data.startswith((BOM_UTF8, *starts)):
+    def _has_odd_rows(self, data: bytes, texts: list[pa.Array]) -> bool:
+        """Whether there may be a blank row or a row of nulls, which Arrow reads differently."""
+        # Such a row has a null in each column but perhaps the first.
+        full = [
+            position
+            for position, cells in zip(self._positions.values(), texts, strict=True)
+            if not cells.null_count
+        ]
+        if any(full):
+            return False
+        starts = [NULL_ROW] if b'"' in data else []
+        if self._width == 1:
+            starts += [b" ", b"\t"]
+        elif not full:
+            starts.append(self._delimiter * (self._width - 1))
+        if not starts:
+            return False
+        if data.startswith(tuple(starts)):
             return True
         lone_cr = b"\r" in data and data.count(b"\r") != data.count(b"\r\n")
         return any(end + start in data for start in starts for end in (b"\n", b"\r")[: 1 + lone_cr])
@@ -147,8 +160,8 @@ class CellParser:
         yield from self._gathered(offset, block, good)
 
     def _check(self, row: Row, text: bytes) -> None:
-        if not _is_utf8(text):
-            raise JaqlError("the row is not UTF-8 text", hint=ENCODING_HINT)
+        if not is_utf8(text):
+            raise not_utf8()
         if len(row.cells) > self._width:
             raise JaqlError(
                 f"the row has {len(row.cells)} cells, but the header has {self._width}",
@@ -187,13 +200,3 @@ def _unescaped(cells: pa.Array) -> pa.Array:
     if not pc.any(pc.starts_with(cells, "'")).as_py():
         return cells
     return pc.replace_substring_regex(cells, ESCAPED.pattern, r"\1", max_replacements=1)
-
-
-def _is_utf8(data: bytes) -> bool:
-    if data.isascii():
-        return True
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True

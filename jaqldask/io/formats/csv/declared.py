@@ -10,6 +10,7 @@ import pyarrow as pa
 from jaqldask.errors import JaqlError
 from jaqldask.io.formats.csv.dialect import Dialect
 from jaqldask.io.formats.csv.inference import Column, Form, converted, forms_of, plain_numeral
+from jaqldask.io.formats.csv.numerals import plain_numbers
 from jaqldask.values.conversion import atom_converter
 from jaqldask.values.schema import AtomSchema, without_null
 from jaqldask.values.text import describe
@@ -42,6 +43,9 @@ class Declared:
             if self._kind is str:
                 return cells
             if self._kind in _CASTABLE and self._decimal != ",":
+                numbers = None if self._kind is bool else plain_numbers(cells, self._kind)
+                if numbers is not None:
+                    return numbers
                 forms = forms_of(cells, b",", ".")
                 if forms in _CASTABLE[self._kind]:
                     return converted(cells, self._kind, forms, ".")

@@ -54,7 +54,7 @@ class Dialect:
             if plain := _PLAIN_ROW.match(data, position):
                 position = plain.end()
                 cells = [cell or None for cell in self.between.split(plain[1])]
-                blank = not any(cells) or not plain[1].strip(b" \t")
+                blank = not any(cells) or (len(cells) == 1 and not plain[1].strip(b" \t"))
             else:
                 while found := self._cell.match(data, position):
                     quoted, rest, more = found.groups()

@@ -13,9 +13,8 @@ from jaqldask.io.files import InputFile
 from jaqldask.io.formats.csv.dialect import Dialect, Row, dialect_of
 from jaqldask.io.formats.csv.settings import Settings, is_delimiter
 from jaqldask.io.formats.csv.writing import unescape_formula
+from jaqldask.io.formats.utf8 import decoded
 from jaqldask.values.text import quote
-
-ENCODING_HINT = "name the file's encoding, as in {encoding: 'cp1252'} or {encoding: 'utf-16'}"
 
 _DELIMITERS = (b",", b";", b"\t", b"|", b"::")
 _SAMPLE_SIZES = (64 << 10, 1 << 20, 16 << 20)
@@ -74,8 +73,8 @@ def _header(sample: bytes, whole: bool, last_try: bool, settings: Settings) -> H
     if settings.skip_lines:
         for line in islice(_LINE.finditer(sample, start), min(settings.skip_lines, len(sample))):
             start = line.end()
-    if (told := _SEP_LINE.match(sample, start)) and is_delimiter(_text(told[1])):
-        delimiter, start = delimiter or _text(told[1]), told.end()
+    if (told := _SEP_LINE.match(sample, start)) and is_delimiter(decoded(told[1])):
+        delimiter, start = delimiter or decoded(told[1]), told.end()
     data = sample[start:]
     choices = [delimiter.encode()] if delimiter else [d for d in _DELIMITERS if d in data]
     readings = [_reading(data, whole, choice, settings) for choice in choices or [b","]]
@@ -97,7 +96,7 @@ def _header(sample: bytes, whole: bool, last_try: bool, settings: Settings) -> H
         return Header(dialect, _distinct(given or [""] * len(cells)), frozenset(), start)
     if len(dialect.toggles(line)) % 2:
         raise JaqlError("a quote in the header row is never closed")
-    titles = [_text(cell or b"") for cell in cells]
+    titles = [decoded(cell or b"") for cell in cells]
     titles = [title if f'"{title}"'.encode() in line else title.strip(" ") for title in titles]
     names = _distinct(list(map(unescape_formula, titles)) if settings.escape_formulas else titles)
     named = max((number for number, title in enumerate(titles, 1) if title), default=len(titles))
@@ -105,13 +104,6 @@ def _header(sample: bytes, whole: bool, last_try: bool, settings: Settings) -> H
         _refuse_two_rows(reading.rows)
     _check_declared(names, settings)
     return Header(dialect, names, frozenset(names[named:]), start + top.end)
-
-
-def _text(cell: bytes) -> str:
-    try:
-        return cell.decode()
-    except UnicodeDecodeError:
-        raise JaqlError("the header row is not UTF-8 text", hint=ENCODING_HINT) from None
 
 
 def _reading(data: bytes, whole: bool, delimiter: bytes, settings: Settings) -> _Reading:

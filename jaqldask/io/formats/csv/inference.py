@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jaqldask.errors import JaqlError
+from jaqldask.io.formats.csv.numerals import SAFE_LENGTH, plain_numbers
 from jaqldask.values.types import Array
 
 #: An Arrow array, or the values themselves where no Arrow type holds them.
@@ -50,6 +51,7 @@ _COMMAS = _SURE_COMMA | Form.COMMA_OR_THOUSANDS
 _GROUPED = Form.GROUPED_POINT | Form.GROUPED_COMMA
 _FRACTIONS = _SURE_POINT | _COMMAS | Form.POINT_OR_THOUSANDS | Form.SCIENTIFIC
 _POWERS = Form.SCIENTIFIC | Form.CODE_OR_POWER
+_PLAIN_DOUBLES = Form.LONG | Form.POINT | Form.POINT_OR_THOUSANDS
 _NARROWER = {Form.POINT: Form.POINT_OR_THOUSANDS, Form.COMMA: Form.COMMA_OR_THOUSANDS}
 
 _WHOLE = "(?:0|[1-9][0-9]*)"
@@ -100,7 +102,7 @@ def forms_of(cells: pa.Array, delimiter: bytes, decimal: str | None) -> Form:
     longest = pc.max(pc.binary_length(cells)).as_py() or 0
     if longest > _MOST_DIGITS:
         return Form.TEXT
-    may_round = (longest > 15 or forms & _POWERS) and Form.BOOLEAN not in forms
+    may_round = (longest > SAFE_LENGTH or forms & _POWERS) and Form.BOOLEAN not in forms
     if may_round and not _doubles_hold(_plain(cells, forms, decimal or ".")):
         forms |= Form.NO_DOUBLE
     return forms
@@ -185,6 +187,13 @@ def with_harmless(forms: Form) -> Form:
     if forms & _SURE_COMMA and not forms & _SURE_POINT:
         return forms | Form.LONG | Form.COMMA | Form.COMMA_OR_THOUSANDS | Form.AMONG_OTHERS
     return forms | Form.LONG
+
+
+def converted_if_plain(cells: pa.Array, kind: type, forms: Form) -> pa.Array | None:
+    """A quick `converted` for the usual numbers, which also proves that they have these forms."""
+    if kind is int or (kind is float and not forms & _COMMAS and _PLAIN_DOUBLES in forms):
+        return plain_numbers(cells, kind) if Form.LONG in forms else None
+    return None
 
 
 def converted(cells: pa.Array, kind: type, forms: Form, decimal: str | None) -> Column:

@@ -23,6 +23,7 @@ from jaqldask.io.formats.csv.inference import (
     Column,
     Form,
     converted,
+    converted_if_plain,
     forms_of,
     type_of_column,
     with_harmless,
@@ -116,7 +117,9 @@ class Reader:
             stretches[other] = rest(other)
         return Survey(self._file.url, split.start, first, stretches)
 
-    def read(self, split: FileSplit, facts: Facts, rejects: Rejects) -> Iterator[Batch | ColumnBatch]:
+    def read(
+        self, split: FileSplit, facts: Facts, rejects: Rejects
+    ) -> Iterator[Batch | ColumnBatch]:
         start = (facts.starts or {}).get((self._file.url, split.start)) or self._first_line(split)
         blocks = Blocks(self._file, self._header.dialect, start, end_of(split))
         try:
@@ -145,15 +148,23 @@ class Reader:
                     columns[name] = cells
                 continue
             forms = facts.forms.get(name, Form.NONE)
-            if facts.starts is None and Form.TEXT not in forms and self._forms(cells) not in forms:
-                raise WrongGuess
+            column = self._typed(name, cells, forms, guessed=facts.starts is None)
             if forms or name not in self._header.spare:
-                kind = type_of_column(name, forms)
-                columns[name] = converted(cells, kind, forms, self._settings.decimal)
+                columns[name] = column
         if not any(isinstance(column, list) for column in columns.values()):
             return ColumnBatch(table_of(columns, piece.rows), origin)
         values = [each if isinstance(each, list) else to_values(each) for each in columns.values()]
         return Batch(records(list(columns), values, piece.rows), origin)
+
+    def _typed(self, name: str, cells: pa.Array, forms: Form, guessed: bool) -> Column:
+        kind, decimal = type_of_column(name, forms), self._settings.decimal
+        if guessed and Form.TEXT not in forms:
+            quick = kind is int or decimal != ","
+            if quick and (numbers := converted_if_plain(cells, kind, forms)) is not None:
+                return numbers
+            if self._forms(cells) not in forms:
+                raise WrongGuess
+        return converted(cells, kind, forms, decimal)
 
 
 def _origin(rejects: Rejects, offset: Callable[[int], int], position: int) -> str:

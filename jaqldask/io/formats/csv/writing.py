@@ -11,6 +11,7 @@ from math import isfinite
 from jaqldask.errors import JaqlError
 from jaqldask.io.formats.csv.dialect import NULL_ROW
 from jaqldask.io.formats.csv.settings import Settings
+from jaqldask.io.formats.utf8 import encoded
 from jaqldask.io.profile import require_records
 from jaqldask.values.text import format_long, text_of
 from jaqldask.values.types import Array, Record, Value
@@ -36,14 +37,18 @@ class Writer:
         self._names, self._settings = names, settings
         self._delimiter = settings.delimiter or ","
         self._special = '"\r\n' + self._delimiter
-        self._needs_quotes = re.compile(rf"[{re.escape(self._special)}]|\A(?:[ \t\ufeff]|\Z)").search
+        self._needs_quotes = re.compile(
+            rf"[{re.escape(self._special)}]|\A(?:[ \t\ufeff]|\Z)"
+        ).search
         # Finds, in cells that each follow a NUL, any that `_string` would change.
         self._starts_oddly = re.compile("\0[-=+@'\t \ufeff\0]").search
         self._formats: dict[type, Callable[[Value], str]] = {
             type(None): lambda _: "",
             str: self._string,
             int: lambda number: self._cell(format_long(number)),
-            float: lambda number: self._numeral(repr(number) if isfinite(number) else text_of(number)),
+            float: lambda number: self._numeral(
+                repr(number) if isfinite(number) else text_of(number)
+            ),
             Decimal: lambda number: self._numeral(str(number)),
             bytes: lambda data: self._cell(data.hex().upper()),
         }
@@ -56,7 +61,7 @@ class Writer:
             _quoted(self._escaped(name)) if re.search("[,;\t|:=]| $", name) else self._string(name)
             for name in self._names
         ]
-        return _encoded(self._delimiter.join(cells) + "\n")
+        return encoded(self._delimiter.join(cells) + "\n")
 
     def rows(self, batch: Array) -> bytes:
         rows = require_records(batch, "a CSV file")
@@ -69,7 +74,7 @@ class Writer:
         blank = self._delimiter * (len(self._names) - 1)
         if blank in lines:
             lines = [NULL_ROW.decode() + line if line == blank else line for line in lines]
-        return _encoded("\n".join(lines) + "\n")
+        return encoded("\n".join(lines) + "\n")
 
     def _column(self, rows: list[Record], name: str) -> list[str]:
         values = list(map(dict.get, rows, repeat(name)))
@@ -103,13 +108,3 @@ class Writer:
 
 def _quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
-
-
-def _encoded(text: str) -> bytes:
-    try:
-        return text.encode()
-    except UnicodeEncodeError:
-        raise JaqlError(
-            "a CSV file cannot hold text with a lone surrogate",
-            hint="jsonl() writes such text as an escape",
-        ) from None
