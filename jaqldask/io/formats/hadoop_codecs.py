@@ -56,6 +56,11 @@ def _zstd() -> Any:
     return zstd
 
 
+def _pack_zstd(data: bytes) -> bytes:
+    zstd = _zstd()
+    return bytes(zstd.compress(data, options={zstd.CompressionParameter.checksum_flag: 1}))
+
+
 def _unpack_zstd(data: bytes) -> bytes:
     try:
         return _one_stream(_zstd().ZstdDecompressor, data)
@@ -135,19 +140,21 @@ CODECS = {
         partial(_pack_pieces, "lz4_raw"),
         partial(_unpack_pieces, _unpack_lz4),
     ),
-    "zstd": Codec(_PACKAGE + "ZStandardCodec", lambda data: _zstd().compress(data), _unpack_zstd),
+    "zstd": Codec(_PACKAGE + "ZStandardCodec", _pack_zstd, _unpack_zstd),
 }
 _BY_NAME = {
     **CODECS,
-    **{codec.class_name: codec for codec in CODECS.values()},
+    **{codec.class_name.lower(): codec for codec in CODECS.values()},
     "bz2": CODECS["bzip2"],
+    "gz": CODECS["gzip"],
+    "zst": CODECS["zstd"],
 }
 
 
 def codec_named(name: str) -> Codec:
     """The codec with this short name or Hadoop class name."""
-    if name not in _BY_NAME:
+    if name.lower() not in _BY_NAME:
         raise JaqlError(
             f"unknown SequenceFile codec {name[:100]!r}", hint=f"known: {', '.join(CODECS)}"
         )
-    return _BY_NAME[name]
+    return _BY_NAME[name.lower()]

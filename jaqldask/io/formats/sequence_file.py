@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import accumulate, pairwise
+from sys import maxsize
 from typing import IO
 
 import msgspec
 
 from jaqldask.errors import JaqlError
+from jaqldask.io.files import FileSplit, InputFile
 from jaqldask.io.formats.hadoop_codecs import Codec, check_size, codec_named
 
 MAGIC = b"SEQ\x06"
 _ESCAPE = b"\xff" * 4
 _MARKER_SIZE = 20
+_FIRST_READ = 4096
 _CHUNK = 256 * 1024
 # Hadoop's own distance between markers.
 _MARKER_EVERY = 2000
@@ -73,6 +77,7 @@ class Records(msgspec.Struct):
 
     offsets: list[int]
     values: list[bytes]
+    in_block: bool = False
 
 
 def _vint_bytes(number: int) -> bytes:
@@ -95,7 +100,7 @@ def _vint(data: bytes, at: int) -> tuple[int, int]:
 
 def text_bytes(text: str) -> bytes:
     """Hadoop's `Text`."""
-    data = text.encode()
+    data = utf8_bytes(text)
     return _vint_bytes(len(data)) + data
 
 
@@ -103,14 +108,21 @@ def text_from(data: bytes) -> str:
     size, at = _vint(data, 0) if data else (-1, 0)
     if at + size != len(data):
         raise JaqlError("a text does not fill its record")
-    return _decoded(data[at:])
+    return utf8_text(data[at:])
 
 
-def _decoded(data: bytes) -> str:
+def utf8_text(data: bytes) -> str:
     try:
         return data.decode()
     except UnicodeError:
         raise JaqlError("a text is not UTF-8") from None
+
+
+def utf8_bytes(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeError:
+        raise JaqlError("a text with a lone surrogate cannot be written as UTF-8") from None
 
 
 def _cut(lengths: bytes, items: bytes, count: int) -> list[bytes]:
@@ -127,14 +139,14 @@ def _cut(lengths: bytes, items: bytes, count: int) -> list[bytes]:
 
 
 class Reader:
-    """Reads a stream from its first byte. It seeks only for a range that starts later."""
+    """Reads a stream that stands at the byte `start` of a file."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: IO[bytes], start: int = 0) -> None:
         self._stream = stream
         self._buffer = b""
         self._at = 0
-        self._base = 0
-        self._chunk = 4096
+        self._base = start
+        self._chunk = _FIRST_READ
 
     @property
     def position(self) -> int:
@@ -166,7 +178,7 @@ class Reader:
         return _vint(first + self._take(144 - first[0] if 128 <= first[0] < 144 else 0), 0)[0]
 
     def _take_text(self) -> str:
-        return _decoded(self._take(self._take_vint()))
+        return utf8_text(self._take(self._take_vint()))
 
     def header(self) -> Header:
         magic = self._take(4) if self._holds(4) else b""
@@ -186,18 +198,12 @@ class Reader:
         metadata = {self._take_text(): self._take_text() for _ in entries}
         return Header(key_class, value_class, self._take(16), codec, bool(in_blocks), metadata)
 
-    def records(self, header: Header, start: int = 0, end: int | None = None) -> Iterator[Records]:
-        """Those that follow the markers which start in a range of bytes. Call `header` first."""
-        stop = 2**63 if end is None else end
-        if start and not self._find(header.marker, start, stop):
-            return
-        yield from self._blocks(header, stop) if header.in_blocks else self._plain(header, stop)
+    def records(self, header: Header, end: int) -> Iterator[Records]:
+        """From here up to the first marker that starts at or after `end`."""
+        return self._blocks(header, end) if header.in_blocks else self._plain(header, end)
 
-    def _find(self, marker: bytes, start: int, end: int) -> bool:
-        if start > self._base + len(self._buffer):
-            self._stream.seek(start)
-            self._buffer, self._base, self._at = b"", start, 0
-        self._at = max(self._at, start - self._base)
+    def find(self, marker: bytes, end: int) -> bool:
+        """Go to the next marker, if it starts before `end`."""
         while self.position < end and self._holds(_MARKER_SIZE):
             if (found := self._buffer.find(marker, self._at)) >= 0:
                 self._at = found
@@ -205,14 +211,18 @@ class Reader:
             self._at = len(self._buffer) - _MARKER_SIZE + 1
         return False
 
-    def _pass_marker(self, header: Header) -> None:
+    def _pass_marker(self, header: Header, end: int) -> bool:
+        """Whether what follows the marker belongs to a split that ends at `end`."""
+        offset = self.position
+        # The marker that ends a split is checked too: the next split would not find a damaged one.
         if self._take(_MARKER_SIZE) != header.marker:
             raise JaqlError("a sync marker is damaged")
+        return offset < end
 
     def _blocks(self, header: Header, end: int) -> Iterator[Records]:
         assert header.codec
-        while (offset := self.position) < end and self._holds(1):
-            self._pass_marker(header)
+        while self._holds(1) and self._pass_marker(header, end):
+            offset = self.position - _MARKER_SIZE
             count = self._take_vint()
             key_sizes, keys, sizes, values = (
                 header.codec.unpack(self._take(self._take_vint())) for _ in range(4)
@@ -221,7 +231,7 @@ class Reader:
             if count > len(values):
                 raise JaqlError("a block's count does not match its contents")
             _cut(key_sizes, keys, count)
-            yield Records([offset] * count, _cut(sizes, values, count))
+            yield Records([offset] * count, _cut(sizes, values, count), in_block=True)
 
     def _plain(self, header: Header, end: int) -> Iterator[Records]:
         read_lengths, marker = _lengths.unpack_from, header.marker
@@ -229,9 +239,8 @@ class Reader:
             self._need(8)
             size, key_size = read_lengths(self._buffer, self._at)
             if size == -1:
-                if self.position >= end:
+                if not self._pass_marker(header, end):
                     return
-                self._pass_marker(header)
                 continue
             if not 0 <= key_size <= size:
                 raise JaqlError("a record's lengths are damaged")
@@ -265,3 +274,28 @@ def _unpacked(records: Records, codec: Codec) -> Iterator[Records]:
             yield group
             group, size = Records([], []), 0
     yield group
+
+
+@contextmanager
+def _naming(file: InputFile, reader: Reader) -> Iterator[None]:
+    try:
+        yield
+    except JaqlError as error:
+        error.origin = error.origin or f"{file.url}, near byte {reader.position}"
+        raise
+
+
+def read_header(file: InputFile) -> Header:
+    with file.open(0, _FIRST_READ) as stream, _naming(file, reader := Reader(stream)):
+        return reader.header()
+
+
+def read_split(split: FileSplit) -> Iterator[tuple[Header, Records]]:
+    """The records that follow the markers which start in the split."""
+    file, start = split.file, split.start
+    end = split.end if file.splittable else maxsize
+    with file.open(start, split.end) as stream, _naming(file, reader := Reader(stream, start)):
+        header = read_header(file) if start else reader.header()
+        if not start or reader.find(header.marker, end):
+            for records in reader.records(header, end):
+                yield header, records
