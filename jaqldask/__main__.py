@@ -1,0 +1,6 @@
+"""`python -m jaqldask`"""
+
+from jaqldask.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="jaqldask")

@@ -1,0 +1,1 @@
+"""The Python interface: sessions, their variables and modules, and notebooks."""

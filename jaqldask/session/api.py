@@ -1,0 +1,121 @@
+"""`Session`, and the functions that use one for a single script."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
+
+from jaqldask.errors import JaqlError
+from jaqldask.functions.python import PythonFunction
+from jaqldask.runtime.collections import bind
+from jaqldask.runtime.executor import Executor
+from jaqldask.runtime.reports import Stats
+from jaqldask.runtime.settings import Settings
+from jaqldask.session.modules import ModulePath, Modules
+from jaqldask.session.plans import plan_text, steps
+from jaqldask.session.scope import Scope
+from jaqldask.session.script import Interpreter
+from jaqldask.session.variables import Global, closed
+from jaqldask.syntax.tree import Expr, Named
+from jaqldask.values.types import Value
+
+if TYPE_CHECKING:
+    from dask.bag import Bag
+
+
+class Session:
+    """Runs Jaql scripts. Assignments, imports and registered functions last until it ends.
+
+    `scheduler` is "sync", "threads", "processes", a `distributed.Client`, or None to choose.
+    `split_size` and `memory_limit` are bytes, or text such as "64MiB". One thread at a time may
+    use a session.
+    """
+
+    def __init__(
+        self,
+        scheduler: Any = None,
+        split_size: int | str | None = None,
+        module_path: ModulePath = None,
+        *,
+        workers: int | None = None,
+        memory_limit: int | str | None = None,
+        spill_dir: str | os.PathLike[str] | None = None,
+        optimize: bool = True,
+    ) -> None:
+        settings = Settings(
+            scheduler=scheduler,
+            split_size=split_size,
+            workers=workers,
+            memory_limit=memory_limit,
+            spill_dir=spill_dir,
+            optimize=optimize,
+        )
+        self.scope = Scope(self._constant, registered={})
+        self.executor = Executor(settings, self.scope.listing)
+        self.interpreter = Interpreter(self.executor, Modules(module_path))
+
+    def run(self, text: str, /, **variables: Any) -> Value:
+        """Run a script, and give the value of its last statement."""
+        last = self.interpreter.last(text, self.scope_with(variables))
+        return None if last is None else self.executor.evaluate(last)
+
+    def bag(self, text: str, /, **variables: Any) -> Bag:
+        """Run all but the last statement, and give that one's array as a lazy `Bag`."""
+        rows: Bag = self.executor.bag(self._last_expression(text, variables))
+        return rows
+
+    def explain(self, text: str, /, **variables: Any) -> str:
+        """The script's plan, as Jaql text that runs. Nothing runs now, apart from imports."""
+        planned = steps(self.interpreter, text, self.scope_with(variables))
+        return "\n".join(plan_text(self.interpreter, step) for step in planned)
+
+    def register(self, name: str, function: Callable[..., Any]) -> None:
+        """Let queries call a Python function by this name."""
+        if not callable(function):
+            raise TypeError(f"register() needs a callable, not {type(function).__name__}")
+        self.scope.variables.pop(name, None)
+        self.scope.registered[name] = Global(name, Named(name, PythonFunction(function, name)))
+
+    def register_format(self, name: str, kind: type) -> None:
+        """Let a `FileFormat` or `Connector` class serve descriptors of the type `name`."""
+        self.executor.adapters[name] = kind
+
+    @property
+    def stats(self) -> Stats:
+        """The rows, bytes, skipped records, seconds and stages of the last statement."""
+        return self.executor.stats
+
+    def close(self) -> None:
+        """Remove the temporary files that `:=` kept."""
+        self.executor.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def scope_with(self, variables: dict[str, Any]) -> Scope:
+        """The names that a script sees when it is given these Python variables."""
+        passed = [Global(name, bind(name, value)) for name, value in variables.items()]
+        return self.scope.with_passed(passed)
+
+    def _constant(self, expression: Expr) -> Value:
+        return self.executor.evaluate(closed(expression))
+
+    def _last_expression(self, text: str, variables: dict[str, Any]) -> Expr:
+        if (last := self.interpreter.last(text, self.scope_with(variables))) is None:
+            raise JaqlError("the script must end with an expression that gives an array")
+        return last
+
+
+def run(text: str, /, **variables: Any) -> Value:
+    """Run a script in a new session, and give the value of its last statement."""
+    with Session() as session:
+        return session.run(text, **variables)
+
+
+def bag(text: str, /, **variables: Any) -> Bag:
+    """The array that a script's last statement gives, as a lazy `dask.bag.Bag`."""
+    return Session().bag(text, **variables)
