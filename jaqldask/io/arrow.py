@@ -19,7 +19,7 @@ from jaqldask.values.types import Array, Record
 WIDE_LONG = {b"jaqldask.type": b"long"}
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_PER_MILLISECOND = {"us": 1000, "ns": 10**6}
+_PER_SECOND = {"s": 1, "ms": 1000, "us": 10**6, "ns": 10**9}
 _PLAIN = (
     types.is_integer,
     types.is_float64,
@@ -79,6 +79,11 @@ def table_of(columns: dict[str, pa.Array | pa.ChunkedArray], count: int) -> pa.T
     return pa.Table.from_arrays([pa.nulls(count)], names=[""]).select([])
 
 
+def record_origin(url: str, start: int, position: int) -> str:
+    """With `partial`, the `origin` of a batch that begins after `start` records."""
+    return f"{url}, record {start + position + 1}"
+
+
 def is_list(kind: pa.DataType) -> bool:
     return any(test(kind) for test in _LISTS)
 
@@ -129,6 +134,9 @@ def _values(column: pa.Array) -> Array:
         values = column.cast(pa.float64()).to_pylist()
     elif types.is_time(kind):
         values = column.cast(pa.string()).to_pylist()
+    elif types.is_duration(kind):
+        rate, ticks = _PER_SECOND[kind.unit], column.view(pa.int64()).to_pylist()
+        values = [None if count is None else count * 1000 / rate for count in ticks]
     elif isinstance(kind, pa.BaseExtensionType):
         values = _extended(kind.extension_name, _values(column.storage))
     elif types.is_run_end_encoded(kind):
@@ -194,7 +202,7 @@ def _dates(column: pa.Array) -> Array:
     else:
         ticks = column.view(pa.int64()).to_pylist()
         unit = "ms" if types.is_date64(kind) else kind.unit
-        if rate := _PER_MILLISECOND.get(unit):
+        if (rate := _PER_SECOND[unit] // 1000) > 1:
             ticks = [count and count // rate for count in ticks]
         tick = timedelta(milliseconds=1000 if unit == "s" else 1)
     if column.null_count:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
 from math import log10
@@ -79,17 +79,29 @@ def to_table(rows: list[Record], schema: pa.Schema) -> pa.Table:
     return pa.Table.from_struct_array(pa.array(rows, pa.struct(schema)))
 
 
-def row_groups(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
-    """The same rows in tables of `rows` each, or of fewer where the rows are large."""
-    held: list[pa.Table] = []
-    count = size = 0
-    for table in tables:
-        while table.num_rows:
-            held.append(table.slice(0, rows - count))
-            table = table.slice(held[-1].num_rows)
-            count, size = count + held[-1].num_rows, size + held[-1].nbytes
-            if count == rows or size >= _ROW_GROUP_BYTES:
-                yield pa.concat_tables(held)
-                held, count, size = [], 0, 0
-    if held:
-        yield pa.concat_tables(held)
+class RowGroups:
+    """Hands on the rows that it is given in tables of `rows` each, or fewer if they are large."""
+
+    def __init__(self, rows: int, take: Callable[[pa.Table], object]) -> None:
+        self._rows = rows
+        self._take = take
+        self._held: list[pa.Table] = []
+        self._count = self._size = 0
+
+    def add(self, table: pa.Table) -> None:
+        for_each_row = table.get_total_buffer_size() / max(table.num_rows, 1)
+        start = 0
+        while start < table.num_rows:
+            count = min(self._rows - self._count, table.num_rows - start)
+            self._held.append(table.slice(start, count))
+            start += count
+            self._count += count
+            self._size += int(count * for_each_row)
+            if self._count == self._rows or self._size >= _ROW_GROUP_BYTES:
+                self.flush()
+
+    def flush(self) -> None:
+        held, self._held = self._held, []
+        self._count = self._size = 0
+        if held:
+            self._take(pa.concat_tables(held))

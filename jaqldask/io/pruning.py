@@ -59,12 +59,17 @@ class Leaves:
                 self._number(field.type, place, start)
             start = stop
 
-    def used(self, path: tuple[str, ...], use: Use) -> list[int]:
-        """The leaves that give this much of the field at `path`."""
-        if path not in self._ranges:
+    def of_rows(self, use: Use) -> list[int]:
+        """The leaves that give this much of each row. Of two columns with one name, the last."""
+        names = dict.fromkeys(self._schema.names) if use.whole else use.fields
+        return sorted(leaf for name in names for leaf in self.of_column(name, use.field(name)))
+
+    def of_column(self, name: str, use: Use | None) -> list[int]:
+        """The leaves that give this much of one column; none if there is no such column."""
+        leaves = self._ranges.get((name,))
+        if use is None or leaves is None:
             return []
-        leaves = self._ranges[path]
-        return [leaves[offset] for offset in _used_offsets(self._types[path], use)]
+        return [leaves[offset] for offset in _used_offsets(self._types[name,], use)]
 
     def may_match(self, row_group: int, condition: Condition) -> bool:
         """False only if the statistics prove that no row of the group passes."""
