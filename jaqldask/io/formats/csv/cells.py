@@ -78,6 +78,8 @@ class CellParser:
         data = self._simplified(block)
         if data is None or data.startswith(BOM_UTF8) or not is_utf8(data):
             return None
+        if data[-1] not in b"\r\n":
+            data += b"\n"  # Or Arrow may take a last empty cell for a quoted one.
         numbers = [str(position) for position in self._positions.values()]
         try:
             table = csv.read_csv(

@@ -187,7 +187,7 @@ def _refuse_two_rows(rows: list[Row]) -> None:
     if inner_gap and all_named and _numbers(third):
         raise JaqlError(
             "the header seems to take two rows: the first has gaps, and the second has only names",
-            hint="{skipLines: 1} takes the names from the second row, {skipLines: 0} from the first",
+            hint="{skipLines: 1} takes the second row's names, and {skipLines: 0} the first's",
         )
 
 

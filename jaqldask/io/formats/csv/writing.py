@@ -56,7 +56,7 @@ class Writer:
     def header(self) -> bytes:
         if not self._names or not self._settings.header:
             return b""
-        # Quotes keep a name from looking like a title, a sep= line, or a row with another delimiter.
+        # Quotes keep a name from looking like a sep= line, or like cells with another delimiter.
         cells = [
             _quoted(self._escaped(name)) if re.search("[,;\t|:=]| $", name) else self._string(name)
             for name in self._names
