@@ -254,7 +254,9 @@ def date_add(d: datetime, n: int, unit: str, zone: str | None = None) -> datetim
     clocks = ZONES[zone]
     try:
         local = d.astimezone(clocks) if n and (months or millis >= _DAY) else d
-        moved = _add_months(local, n * months) if months else local + timedelta(0, 0, n * millis * 1000)
+        moved = (
+            _add_months(local, n * months) if months else local + timedelta(0, 0, n * millis * 1000)
+        )
         return moved.astimezone(UTC)
     except (OverflowError, ValueError):
         raise out_of_range() from None

@@ -142,6 +142,7 @@ class BuiltinAggregate(Builtin, AggregateFunction):
         return self.kind
 
     def aggregate(self, *settings: Value) -> Aggregate[Any]:
+        self.signature.bind([[], *settings])
         checked = self.signature.check([[], *settings])
         return _AlwaysNull() if checked is None else self.kind(*checked[1:])
 

@@ -225,7 +225,8 @@ def _compile_extended(source: Regex) -> Any:
     try:
         return regex.compile("(?V1)(?-f)" + _Translation(source, extended=True).text())
     except regex.error as error:
-        raise ValueError(error.msg) from None
+        # The position is one in the translation.
+        raise ValueError(str(error).partition(" at position")[0]) from None
 
 
 def _compile(source: Regex) -> re.Pattern[str]:

@@ -9,6 +9,7 @@ from jaqldask.functions import (
     dates,
     hashes,
     internal,
+    json_text,
     maths,
     nulls,
     parallel,
@@ -16,6 +17,7 @@ from jaqldask.functions import (
     randomness,
     records,
     regexes,
+    schemas,
     sequences,
     spans,
     statistics,
@@ -23,6 +25,7 @@ from jaqldask.functions import (
     totals,
     urls,
     windows,
+    xml_text,
 )
 from jaqldask.functions.declare import BUILTINS
 
@@ -46,6 +49,9 @@ FAMILIES = (
     dates,
     hashes,
     urls,
+    json_text,
+    xml_text,
+    schemas,
     control,
     programs,
     parallel,

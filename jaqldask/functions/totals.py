@@ -107,6 +107,8 @@ class Average(Aggregate[Array]):
         return [total_of(numbers, kinds) if numbers else 0, len(numbers)]
 
     def merge(self, left: Array, right: Array) -> Array:
+        if not left[1] or not right[1]:
+            return left if left[1] else right  # Adding 0 would change a decfloat's digits.
         return [add_totals(left[0], right[0]), left[1] + right[1]]
 
     def finish(self, state: Array) -> Value:
