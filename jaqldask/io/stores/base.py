@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from posixpath import dirname
 from typing import BinaryIO
 
 import msgspec
@@ -74,6 +75,14 @@ class Store(ABC):
         """What the folder holds, in any order; nothing if there is no such folder."""
         return []
 
+    def can_name(self, location: str) -> bool:
+        """Whether a file could have this very name."""
+        return True
+
+    def file_name(self, entry: Entry) -> str:
+        """The name whose extension tells the file's compression."""
+        return entry.path
+
     def details(self, entry: Entry) -> Record:
         """The fields of `ls` that this store knows."""
         return {}
@@ -121,9 +130,13 @@ class WritableStore(Store):
         """The path that a write to `path` should replace."""
         return path
 
-    def can_stage_in(self, folder: str) -> bool:
-        """Whether work in progress may be kept in this folder."""
-        return True
+    def staging_home(self, path: str) -> str:
+        """The folder in which to keep work in progress for `path`."""
+        return dirname(path)
+
+    def move_all(self, moves: Sequence[tuple[str, str]]) -> None:
+        for source, target in moves:
+            self.move(source, target)
 
     def can_swap(self, folder: str) -> bool:
         """Whether `swap` is worth trying on this folder."""

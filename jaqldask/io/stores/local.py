@@ -116,8 +116,14 @@ class LocalStore(WritableStore):
     def resolve(self, path: str) -> str:
         return Path(os.path.realpath(path)).as_posix()
 
-    def can_stage_in(self, folder: str) -> bool:
-        return os.path.isdir(folder)
+    def staging_home(self, path: str) -> str:
+        if os.path.isdir(path) and not self.can_swap(path) and sys.platform == "linux":
+            return path
+        # Missing folders are made only by the commit, so that a failed write leaves none.
+        home = next(folder for folder in Path(path).parents if folder.exists())
+        if not home.is_dir():
+            raise NotADirectoryError(errno.ENOTDIR, f"{home} is not a folder")
+        return home.as_posix()
 
     def can_swap(self, folder: str) -> bool:
         return (
