@@ -26,11 +26,13 @@ from jaqldask.io.formats.hadoop_converters import (
     converter_option,
     decoded_batches,
     first_value,
-    text_by,
 )
+from jaqldask.io.formats.packed_values import blocks_of_rows
 from jaqldask.io.formats.sequence_file import (
+    NULL_WRITABLE,
     Header,
     Records,
+    join_files,
     read_split,
     text_bytes,
     text_from,
@@ -38,11 +40,10 @@ from jaqldask.io.formats.sequence_file import (
     utf8_text,
 )
 from jaqldask.io.registry import find_type
-from jaqldask.values.text import describe, dumps
-from jaqldask.values.types import Array, Function, Record, Value
+from jaqldask.values.text import dumps, text_of
+from jaqldask.values.types import Array, Record, Value
 
 JSON_HOLDER = "com.ibm.jaql.io.hadoop.JsonHolderDefault"
-NULL_WRITABLE = "org.apache.hadoop.io.NullWritable"
 _TEXT = "org.apache.hadoop.io.Text"
 _TEXT_CONFIGURATOR = "com.ibm.jaql.io.hadoop.TextFileOutputConfigurator"
 
@@ -61,7 +62,6 @@ _STORED_VALUES: dict[str, Callable[[bytes], Value]] = {
     JSON_HOLDER: jaql_binary.decode,
     _TEXT: text_from,
 }
-_BLOCK_ROWS = 2048
 
 
 def _class_option(options: Record, name: str, known: Collection[str]) -> str | None:
@@ -77,32 +77,34 @@ class Hadoop(FileFormat):
     is_text = False
     compresses_itself = True
 
-    def __init__(self, options: Record, converter: str | Function | None = None) -> None:
+    def __init__(self, options: Record) -> None:
+        converter = converter_option(options)
         if converter in ("del", "lines"):
             raise JaqlError(
                 f"the {converter} converter is for text files, not for a SequenceFile",
                 hint=f"use {converter}(), or the option format: '{_TEXT_FORMATS[0]}'",
             )
-        self.converter = converter
-        self.as_text = converter == "json" or options.get("configurator") == _TEXT_CONFIGURATOR
+        self.is_json = converter is not None
+        self.as_text = self.is_json or options.get("configurator") == _TEXT_CONFIGURATOR
         name = option(options, "compression", str, "none")
         codec = None if name.lower() == "none" else codec_named(name)
         unit = choice_option(options, "compressionType", ("block", "record"), "block")
         classes = (NULL_WRITABLE, _TEXT) if self.as_text else (JSON_HOLDER, JSON_HOLDER)
         self.layout = Header(*classes, os.urandom(16), codec, bool(codec) and unit == "block")
+        self.join = join_files if option(options, "append", bool, False) else None
 
     @classmethod
     def choose(cls, options: Record, writing: bool) -> FileFormat:
         adapter = _class_option(options, "adapter", _HADOOP_ADAPTERS + _STREAM_ADAPTERS)
         kind = _class_option(options, "format", _SEQUENCE_FORMATS + _TEXT_FORMATS + _STREAM_FORMATS)
         _class_option(options, "configurator", _CONFIGURATORS)
-        converter = converter_option(options, writing)
+        converter = converter_option(options)
         if adapter in _STREAM_ADAPTERS or kind in _STREAM_FORMATS:
             other = "local"
         elif kind not in _TEXT_FORMATS:
-            return cls(options, converter)
-        elif converter == "json" or isinstance(converter, Function):
-            return ConvertedLines(converter)
+            return cls(options)
+        elif converter == "json":
+            return DataTextLines(options)
         else:
             other = converter or "lines"
         names = ("adapter", "format", "configurator", "converter")
@@ -122,31 +124,29 @@ class Hadoop(FileFormat):
 
     def _decoder(self, value_class: str, file: InputFile) -> Callable[[bytes], Value]:
         stored = _STORED_VALUES.get(value_class)
-        if stored is None or (self.converter == "json" and value_class != _TEXT):
+        if stored is None or (self.is_json and value_class != _TEXT):
             wanted = "the JSON converter" if stored else "hdfs()"
             raise JaqlError(
                 f"{wanted} cannot read a SequenceFile whose values are {value_class[:100]}",
                 origin=file.url,
             )
-        if self.converter is None:
-            return stored
-        convert = self.converter if isinstance(self.converter, Function) else first_value
-        return lambda data: convert(stored(data))
+        return (lambda data: first_value(stored(data))) if self.is_json else stored
 
     def header(self, facts: Any) -> bytes:
         return self.layout.to_bytes()
 
     def write(self, batches: Iterable[Array], out: BinaryIO, facts: Any) -> None:
-        function = self.converter if isinstance(self.converter, Function) else None
-        for rows in batches:
-            for start in range(0, len(rows), _BLOCK_ROWS):
-                block = rows[start : start + _BLOCK_ROWS]
-                if self.as_text:
-                    texts = map(partial(text_by, function) if function else dumps, block)
-                    out.write(self.layout.pack(b"", list(map(text_bytes, texts))))
-                else:
-                    values = map(jaql_binary.encode, map(function, block) if function else block)
-                    out.write(self.layout.pack(jaql_binary.encode(None), list(values)))
+        encode = _json_text if self.is_json else _bare_text if self.as_text else jaql_binary.encode
+        for block in blocks_of_rows(batches):
+            out.write(self.layout.pack(list(map(encode, block))))
+
+
+def _json_text(value: Value) -> bytes:
+    return text_bytes(dumps(value))
+
+
+def _bare_text(value: Value) -> bytes:
+    return text_bytes(text_of(value))
 
 
 def _place(records: Records, number: int) -> str:
@@ -156,13 +156,10 @@ def _place(records: Records, number: int) -> str:
     return f"the record at byte {offset}"
 
 
-class ConvertedLines(FileFormat):
-    """A line an element, through the JSON converter or a function."""
+class DataTextLines(FileFormat):
+    """A line an element, through the JSON converter."""
 
     lone_cr = True
-
-    def __init__(self, converter: str | Function) -> None:
-        self.function = converter if isinstance(converter, Function) else None
 
     def splits(self, file: InputFile, size: int, request: Request) -> Iterable[FileSplit]:
         return byte_ranges(file, size)
@@ -170,26 +167,18 @@ class ConvertedLines(FileFormat):
     def read(
         self, split: FileSplit, request: Request, facts: Any, rejects: Rejects
     ) -> Iterator[Batch]:
-        convert = self.function or first_value
         for offset, chunk in line_chunks(split, lone_cr=True):
             yield from decoded_batches(
                 chunk.splitlines(),
-                lambda line: convert(utf8_text(line)),
+                lambda line: first_value(utf8_text(line)),
                 partial(_line_after, offset),
                 rejects,
             )
 
     def write(self, batches: Iterable[Array], out: BinaryIO, facts: Any) -> None:
         for rows in filter(None, batches):
-            out.write(utf8_bytes("\n".join(map(self._line if self.function else dumps, rows))))
+            out.write(utf8_bytes("\n".join(map(dumps, rows))))
             out.write(b"\n")
-
-    def _line(self, value: Value) -> str:
-        assert self.function
-        line = text_by(self.function, value)
-        if "\n" in line or "\r" in line:
-            raise JaqlError(f"the converter must give one line, not {describe(line)}")
-        return line
 
 
 def _line_after(offset: int, number: int) -> tuple[int, int]:

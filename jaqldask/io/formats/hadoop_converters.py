@@ -3,52 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 
 from jaqldask.errors import JaqlError, suggest
-from jaqldask.io.formats.base import Batch, Position, Rejects
-from jaqldask.values.context import current_context
+from jaqldask.io.formats.base import Batch, Position, Rejects, option
 from jaqldask.values.datatext import MalformedText, parse_prefix, parse_value, skip_blanks
-from jaqldask.values.text import describe
-from jaqldask.values.types import Array, Function, Record, Value
+from jaqldask.values.types import Array, Record, Value
 
 _PACKAGE = "com.ibm.jaql.io.hadoop."
-#: What each class converts, by whether it writes.
 _CLASSES = {
-    False: {
-        _PACKAGE + "converter.FromJsonTextConverter": "json",
-        _PACKAGE + "converter.FromDelConverter": "del",
-        _PACKAGE + "FromLinesConverter": "lines",
-    },
-    True: {
-        _PACKAGE + "converter.ToJsonTextConverter": "json",
-        _PACKAGE + "converter.ToDelConverter": "del",
-        _PACKAGE + "ToLinesConverter": "lines",
-    },
+    _PACKAGE + name.format(direction): kind
+    for direction in ("From", "To")
+    for name, kind in (
+        ("converter.{}JsonTextConverter", "json"),
+        ("converter.{}DelConverter", "del"),
+        ("{}LinesConverter", "lines"),
+    )
 }
 #: What a decoder gives for an item that holds no element.
 BLANK = object()
 
 
-def converter_option(options: Record, writing: bool) -> str | Function | None:
-    """The user's function, or for one of Jaql's classes the word json, del or lines."""
-    given = options.get("converter")
-    if given is None or isinstance(given, Function):
-        return given
-    if type(given) is not str:
-        raise JaqlError(f"a converter must be a function or a class name, not {describe(given)}")
+def converter_option(options: Record) -> str | None:
+    """The word json, del or lines. A converter that is a function never reaches a format."""
+    given = option(options, "converter", str, None)
+    if given is not None and given not in _CLASSES:
+        raise JaqlError(
+            f"unknown converter class '{given}'",
+            hint=suggest(given, _CLASSES) or "a function is given by its name, without quotes",
+        )
     # A class means its format in either direction, so what `write` gives back can be read.
-    if kind := _CLASSES[writing].get(given) or _CLASSES[not writing].get(given):
-        return kind
-    if given.isidentifier():
-        with suppress(JaqlError):
-            if isinstance(named := current_context().query(given), Function):
-                return named
-    raise JaqlError(
-        f"unknown converter '{given}'",
-        hint=suggest(given, _CLASSES[writing]) or "give a function, or a registered one's name",
-    )
+    return given and _CLASSES[given]
 
 
 def first_value(text: str) -> Value:
@@ -57,13 +42,6 @@ def first_value(text: str) -> Value:
         return parse_value(text)
     except MalformedText:
         return BLANK if skip_blanks(text) == len(text) else parse_prefix(text)[0]
-
-
-def text_by(function: Function, value: Value) -> str:
-    text = function(value)
-    if type(text) is not str:
-        raise JaqlError(f"the converter must give a string, not {describe(text)}")
-    return text
 
 
 def decoded_batches(

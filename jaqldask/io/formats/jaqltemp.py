@@ -20,15 +20,14 @@ from jaqldask.io.formats.base import (
     byte_ranges,
     option,
 )
-from jaqldask.io.formats.packed_values import pack, unpack
-from jaqldask.io.formats.sequence_file import Header, read_split
+from jaqldask.io.formats.packed_values import blocks_of_rows, pack, unpack
+from jaqldask.io.formats.sequence_file import NULL_WRITABLE, Header, join_files, read_split
 from jaqldask.values.schema import ANY, ArraySchema, AtomSchema, RecordSchema
 from jaqldask.values.text import describe
 from jaqldask.values.types import Array, Record, Schema
 
 _BLOCK_CLASS = "jaqldask.ValueBlock"
 _VERSION = "1"
-_BLOCK_ROWS = 2048
 
 
 class JaqlTemp(FileFormat):
@@ -38,19 +37,16 @@ class JaqlTemp(FileFormat):
     def __init__(self, options: Record) -> None:
         self.schema = option(options, "schema", Schema, ANY)  # type: ignore[type-abstract]  # It is only compared with.
         metadata = {"version": _VERSION, "schema": self.schema.text()}
-        self.layout = Header(
-            "org.apache.hadoop.io.NullWritable", _BLOCK_CLASS, os.urandom(16), metadata=metadata
-        )
+        self.layout = Header(NULL_WRITABLE, _BLOCK_CLASS, os.urandom(16), metadata=metadata)
+        self.join = join_files if option(options, "append", bool, False) else None
 
     def header(self, facts: Any) -> bytes:
         return self.layout.to_bytes()
 
     def write(self, batches: Iterable[Array], out: BinaryIO, facts: Any) -> None:
-        for rows in batches:
-            for start in range(0, len(rows), _BLOCK_ROWS):
-                block = rows[start : start + _BLOCK_ROWS]
-                self._check(block)
-                out.write(self.layout.pack(b"", [pack(block)]))
+        for block in blocks_of_rows(batches):
+            self._check(block)
+            out.write(self.layout.pack([pack(block)]))
 
     def splits(self, file: InputFile, size: int, request: Request) -> Iterable[FileSplit]:
         return byte_ranges(file, size)

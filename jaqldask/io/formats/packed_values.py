@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
@@ -17,10 +17,16 @@ from jaqldask.io.formats.hadoop_codecs import CODECS, check_size
 from jaqldask.io.formats.jaql_binary import stored_decimal, stored_literal
 from jaqldask.values.types import Array, NoneType, Regex, Span, Value
 
+_BLOCK_ROWS = 2048
 _ZSTD = CODECS["zstd"]
 _NATIVE = {NoneType, bool, int, float, str, bytes, datetime, list, dict}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LONG, _DECFLOAT, _STRING, _RECORD, _REGEX, _SPAN, _LITERAL = range(7)
+
+
+def blocks_of_rows(batches: Iterable[Array], size: int = _BLOCK_ROWS) -> Iterator[Array]:
+    """The same rows, in blocks that are neither empty nor longer than `size`."""
+    return (rows[start : start + size] for rows in batches for start in range(0, len(rows), size))
 
 
 def pack(values: Array) -> bytes:

@@ -7,15 +7,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate, pairwise
 from sys import maxsize
-from typing import IO
+from typing import IO, Any, BinaryIO
 
 import msgspec
 
 from jaqldask.errors import JaqlError
-from jaqldask.io.files import FileSplit, InputFile
+from jaqldask.io.files import FileSplit, InputFile, whole_file
 from jaqldask.io.formats.hadoop_codecs import Codec, check_size, codec_named
+from jaqldask.io.streams import blocks_of
 
 MAGIC = b"SEQ\x06"
+NULL_WRITABLE = "org.apache.hadoop.io.NullWritable"
 _ESCAPE = b"\xff" * 4
 _MARKER_SIZE = 20
 _FIRST_READ = 4096
@@ -34,6 +36,11 @@ class Header(msgspec.Struct, frozen=True):
     metadata: dict[str, str] = {}
 
     @property
+    def key(self) -> bytes:
+        """What we write as every record's key: nothing, or Jaql's null."""
+        return b"" if self.key_class == NULL_WRITABLE else b"\x02"
+
+    @property
     def marker(self) -> bytes:
         return _ESCAPE + self.sync
 
@@ -46,10 +53,11 @@ class Header(msgspec.Struct, frozen=True):
         parts += (text_bytes(text) for entry in self.metadata.items() for text in entry)
         return b"".join(parts) + self.sync
 
-    def pack(self, key: bytes, values: Sequence[bytes]) -> bytes:
-        """Records that all have `key`, starting with a marker, so they can follow any others."""
+    def pack(self, values: Sequence[bytes]) -> bytes:
+        """Records that start with a marker, so they can follow any others."""
         if not values:
             return b""
+        key = self.key
         check_size(len(key) + max(map(len, values)))
         marker, codec = self.marker, self.codec
         if codec and self.in_blocks:
@@ -299,3 +307,23 @@ def read_split(split: FileSplit) -> Iterator[tuple[Header, Records]]:
         if not start or reader.find(header.marker, end):
             for records in reader.records(header, end):
                 yield header, records
+
+
+def join_files(files: Sequence[InputFile], out: BinaryIO, facts: Any) -> None:
+    """The first file as it is, then the others' records with its markers and compression."""
+    first, *others = files
+    header = read_header(first)
+    with first.open() as stream:
+        out.writelines(blocks_of(stream))
+    for file in others:
+        for own, records in read_split(*whole_file(file)):
+            if _contents(own) != _contents(header):
+                raise JaqlError(
+                    f"cannot append to {first.url}: its classes or its schema are different",
+                    hint="append with the options that wrote it, or to a folder of parts",
+                )
+            out.write(header.pack(records.values))
+
+
+def _contents(header: Header) -> tuple[object, ...]:
+    return header.key_class, header.value_class, header.metadata
