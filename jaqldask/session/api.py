@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import closing
 from typing import TYPE_CHECKING, Any, Self
 
-from jaqldask.errors import JaqlError
-from jaqldask.functions.python import PythonFunction
+from jaqldask.errors import JaqlError, suggest
+from jaqldask.functions.capture import BatchFunction, RegisteredFunction
 from jaqldask.runtime.collections import bind
 from jaqldask.runtime.executor import Executor
 from jaqldask.runtime.reports import Stats
@@ -18,7 +19,7 @@ from jaqldask.session.scope import Scope
 from jaqldask.session.script import Interpreter
 from jaqldask.session.variables import Global, closed
 from jaqldask.syntax.tree import Expr, Named
-from jaqldask.values.types import Value
+from jaqldask.values.types import Array, Value
 
 if TYPE_CHECKING:
     from dask.bag import Bag
@@ -51,14 +52,37 @@ class Session:
             spill_dir=spill_dir,
             optimize=optimize,
         )
+        self._scheduler = scheduler
         self.scope = Scope(self._constant, registered={})
         self.executor = Executor(settings, self.scope.listing)
         self.interpreter = Interpreter(self.executor, Modules(module_path))
 
     def run(self, text: str, /, **variables: Any) -> Value:
         """Run a script, and give the value of its last statement."""
-        last = self.interpreter.last(text, self.scope_with(variables))
-        return None if last is None else self.executor.evaluate(last)
+        return self.interpreter.value(self.interpreter.last(text, self.scope_with(variables)))
+
+    def iterate(self, text: str, /, **variables: Any) -> Generator[Value]:
+        """The elements of the last statement's array, in order, computed as they are asked for."""
+        batches = self.interpreter.batches(self._last_expression(text, variables))
+
+        def elements() -> Generator[Value]:
+            with closing(batches):
+                for batch in batches:
+                    yield from batch
+
+        return elements()
+
+    def arrow(self, text: str, /, **variables: Any) -> Any:
+        """The last statement's records as a `pyarrow.Table`."""
+        from jaqldask.session.tables import arrow_table
+
+        return arrow_table(list(self.interpreter.batches(self._last_expression(text, variables))))
+
+    def dataframe(self, text: str, /, **variables: Any) -> Any:
+        """The last statement's records as a Dask DataFrame. They are computed now, and kept."""
+        from jaqldask.session.tables import dask_frame
+
+        return dask_frame(self.bag(text, **variables), self._scheduler)
 
     def bag(self, text: str, /, **variables: Any) -> Bag:
         """Run all but the last statement, and give that one's array as a lazy `Bag`."""
@@ -70,12 +94,31 @@ class Session:
         planned = steps(self.interpreter, text, self.scope_with(variables))
         return "\n".join(plan_text(self.interpreter, step) for step in planned)
 
-    def register(self, name: str, function: Callable[..., Any]) -> None:
-        """Let queries call a Python function by this name."""
+    def register(self, name: str, function: Callable[..., Any], *, batch: bool = False) -> None:
+        """Let queries call a Python function by this name.
+
+        With `batch`, it gets a list for each positional argument and gives as many results.
+        """
         if not callable(function):
             raise TypeError(f"register() needs a callable, not {type(function).__name__}")
+        wrapped = (BatchFunction if batch else RegisteredFunction)(function, name)
         self.scope.variables.pop(name, None)
-        self.scope.registered[name] = Global(name, Named(name, PythonFunction(function, name)))
+        self.scope.registered[name] = Global(name, Named(name, wrapped))
+
+    def put_model(self, name: str, model: Any) -> None:
+        """Store any picklable object for `getModel(name)`. Each worker gets it once."""
+        self.executor.models[name] = model
+
+    def get_model(self, name: str) -> Any:
+        """The object that `putModel` or `put_model` stored."""
+        if name not in (models := self.executor.models):
+            raise JaqlError(f"there is no model '{name}'", hint=suggest(name, models))
+        return models[name]
+
+    @property
+    def captured(self) -> dict[str, Array]:
+        """The rows that `collectRecords` last kept under each name."""
+        return self.interpreter.captured
 
     def register_format(self, name: str, kind: type) -> None:
         """Let a `FileFormat` or `Connector` class serve descriptors of the type `name`."""

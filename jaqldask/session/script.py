@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections import deque
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, nullcontext
+from itertools import chain, islice
 from typing import assert_never
 
 from jaqldask.errors import JaqlError, Site, located
+from jaqldask.rewrite.evaluation import may_skip
 from jaqldask.runtime.executor import Executor, Stream
 from jaqldask.session.modules import Modules
+from jaqldask.session.partitions import by_partition
+from jaqldask.session.receiving import receiving
 from jaqldask.session.scope import Scope
 from jaqldask.session.variables import Global, closed
 from jaqldask.syntax.parser import parse_statements
@@ -23,8 +28,9 @@ from jaqldask.syntax.statements import (
     Statement,
 )
 from jaqldask.syntax.tree import Expr, Literal, Named, Var, builtin_call
+from jaqldask.values.operators import as_array
 from jaqldask.values.schema import ANY
-from jaqldask.values.types import Value
+from jaqldask.values.types import Array, Value
 
 
 @contextmanager
@@ -41,6 +47,7 @@ def _at(site: Site | None) -> Iterator[None]:
 class Interpreter:
     def __init__(self, executor: Executor, modules: Modules) -> None:
         self.executor = executor
+        self.captured: dict[str, Array] = {}
         self._modules = modules
 
     def last(self, text: str, scope: Scope, name: str | None = None) -> Expr | None:
@@ -69,7 +76,7 @@ class Interpreter:
         with _at(statement.site):
             match statement:
                 case Evaluate():
-                    return closed(statement.value)
+                    return by_partition(closed(statement.value))
                 case Explain():
                     return Literal(self.executor.explain(printable_tree(statement.value, scope)))
                 case Assign():
@@ -86,14 +93,42 @@ class Interpreter:
                     assert_never(statement)
         return None
 
+    def value(self, expression: Expr | None, keep: bool = False) -> Value:
+        """The whole value of a closed tree."""
+        if expression is None:
+            return None
+        with receiving(self.executor, self.captured):
+            return self.executor.evaluate(expression, keep=keep)
+
+    @contextmanager
+    def result(self, expression: Expr) -> Iterator[Stream | Value]:
+        """The value of a closed tree: a `Stream` of batches if it is a dataset."""
+        with receiving(self.executor, self.captured):
+            result = self.executor.stream(expression)
+            with closing(result) if isinstance(result, Stream) else nullcontext():
+                yield result
+
+    def batches(self, expression: Expr) -> Generator[Array]:
+        with self.result(expression) as result:
+            yield from result if isinstance(result, Stream) else [as_array(result)]
+
+    def beginning(self, expression: Expr, rows: int) -> Value:
+        """The value, but of a dataset only the first rows. Effects still happen in full."""
+        with self.result(expression) as result:
+            if not isinstance(result, Stream):
+                return result
+            first = list(islice(chain.from_iterable(batches := iter(result)), rows))
+            if not may_skip(expression):
+                deque(batches, maxlen=0)
+            return first
+
     def _discard(self, expression: Expr | None) -> None:
-        if expression is not None and isinstance(rows := self.executor.stream(expression), Stream):
-            with closing(rows):
-                for _ in rows:
-                    pass
+        if expression is not None:
+            with self.result(expression) as result:
+                deque(result if isinstance(result, Stream) else (), maxlen=0)
 
     def _value(self, expression: Expr) -> Value:
-        return self.executor.evaluate(closed(expression), keep=True)
+        return self.value(by_partition(closed(expression)), keep=True)
 
     def _assign(self, statement: Assign, scope: Scope) -> None:
         name, schema, value = statement.name, statement.schema, statement.value
@@ -145,4 +180,4 @@ def printable_tree(expression: Expr, scope: Scope) -> Expr:
         is_reached = isinstance(reached, Var) and reached.variable is variable
         return value if is_reached else Literal(value.value)
 
-    return closed(expression, spell)
+    return by_partition(closed(expression, spell))

@@ -1,0 +1,83 @@
+"""The session's side of `collectRecords`, `logRows` and `putModel`."""
+
+from __future__ import annotations
+
+import logging
+import pickle
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from jaqldask.errors import JaqlError, printable
+from jaqldask.functions.capture import call_raw, too_large
+from jaqldask.runtime.executor import Executor
+from jaqldask.values.text import dumps
+from jaqldask.values.types import Array, Function
+
+_log = logging.getLogger("jaqldask")
+
+
+@dataclass
+class _RowLog:
+    count: int = 0
+    types: set[str] = field(default_factory=set)
+
+
+class _Statement:
+    """What one statement has sent so far. Payloads come in the order of their partitions."""
+
+    def __init__(self) -> None:
+        self.records: defaultdict[str, Array] = defaultdict(list)
+        self.sizes: Counter[str] = Counter()
+        self.logs: defaultdict[int, _RowLog] = defaultdict(_RowLog)
+        #: A model's merged fragment, once it has one.
+        self.fragments: defaultdict[str, list[Any]] = defaultdict(list)
+
+    def add_records(self, payload: tuple[str, int, bytes]) -> None:
+        name, limit, copy = payload
+        self.sizes[name] += len(copy)
+        if self.sizes[name] > limit:
+            raise too_large(name, limit)
+        self.records[name] += pickle.loads(copy) if copy else []
+
+    def add_log(self, payload: tuple[int, int, str, int, list[str], bytes]) -> None:
+        step, frequency, template, count, types, copy = payload
+        log = self.logs[step]
+        if not log.types.issuperset(types):
+            log.types.update(types)
+            _log.info("input type is %s", " | ".join(sorted(log.types)))
+        if frequency and (first := -(log.count + 1) % frequency) < count:
+            rows = pickle.loads(copy)
+            for position in range(first, count, frequency):
+                _log.info("%s", _filled(template, log.count + position + 1, dumps(rows[position])))
+        log.count += count
+
+    def add_fragment(self, payload: tuple[str, Function, bytes]) -> None:
+        name, merge, fragment = payload
+        held = self.fragments[name]
+        held += [pickle.loads(fragment)] if fragment else []
+        if len(held) == 2:
+            held[:] = [call_raw(merge, *held)]
+
+
+def _filled(template: str, *fields: object) -> str:
+    # Not str.format, with which a query could reach Python attributes.
+    return printable(re.sub(r"\{([01])\}", lambda found: str(fields[int(found[1])]), template))
+
+
+@contextmanager
+def receiving(executor: Executor, captured: dict[str, Array]) -> Iterator[None]:
+    """Take what one statement sends. Its copies and models count only if it succeeds."""
+    sent = _Statement()
+    executor.receivers.update(records=sent.add_records, log=sent.add_log, model=sent.add_fragment)
+    yield
+    for log in sent.logs.values():
+        _log.info("counted %d rows", log.count)
+    captured.update(sent.records)
+    for name, held in sent.fragments.items():
+        if not held:
+            raise JaqlError(f"putModel got no rows from which to make the model '{name}'")
+        executor.models[name] = held[0]
