@@ -51,7 +51,7 @@ class CellParser:
         self._delimiter = self._dialect.delimiter if self._dialect.is_simple else _STAND_IN
         fields = settings.schema.fields if settings.schema else ()
         self.declared = {
-            field.name: Declared(field.name, field.schema, settings.decimal, header.dialect)
+            field.name: Declared(field.name, field.schema, settings.decimal, header)
             for field in fields
             if field.schema != ANY and field.name in header.names
         }

@@ -23,6 +23,7 @@ _MAX_COLUMNS = 100_000
 _SEP_LINE = re.compile(rb'"?sep=([^"\r\n]{1,4}?)"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n|\Z)")
 _NUMBER = re.compile(rb" *[-+]?[.,]?[0-9][0-9.,]* *")
+_FRACTION = re.compile(rb" *-?(?:0([.,])[0-9]+|[0-9]+([.,])(?:[0-9]{1,2}|[0-9]{4,})) *")
 _QUOTED = re.compile(rb'"[^"]*"')
 
 
@@ -33,6 +34,8 @@ class Header(NamedTuple):
     spare: frozenset[str]
     #: Where the rows start.
     end: int
+    #: The first rows suggest decimal commas. That settles nothing, but makes 1.234 ambiguous.
+    decimal_commas: bool = False
 
 
 class _Reading(NamedTuple):
@@ -69,6 +72,8 @@ def _header(sample: bytes, whole: bool, last_try: bool, settings: Settings) -> H
     if sample.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         raise JaqlError("the file is UTF-16 text, not UTF-8", hint="add {encoding: 'utf-16'}")
     start = len(BOM_UTF8) if sample.startswith(BOM_UTF8) else 0
+    if sample.startswith(b"```", start) and settings.skip_lines is None:
+        raise JaqlError("the file starts with a Markdown fence", hint="remove both lines of ```")
     delimiter = settings.delimiter
     if settings.skip_lines:
         for line in islice(_LINE.finditer(sample, start), min(settings.skip_lines, len(sample))):
@@ -91,9 +96,12 @@ def _header(sample: bytes, whole: bool, last_try: bool, settings: Settings) -> H
     cells = next(dialect.rows(line)).cells
     if len(cells) > _MAX_COLUMNS:
         raise JaqlError(f"the header has more than the limit of {_MAX_COLUMNS:,} columns")
+    decimal_commas = not settings.decimal and _suggests_decimal_commas(reading)
     if not settings.header:
         given = [field.name for field in settings.schema.fields] if settings.schema else []
-        return Header(dialect, _distinct(given or [""] * len(cells)), frozenset(), start)
+        return Header(
+            dialect, _distinct(given or [""] * len(cells)), frozenset(), start, decimal_commas
+        )
     if len(dialect.toggles(line)) % 2:
         raise JaqlError("a quote in the header row is never closed")
     titles = [decoded(cell or b"") for cell in cells]
@@ -103,7 +111,13 @@ def _header(sample: bytes, whole: bool, last_try: bool, settings: Settings) -> H
     if settings.skip_lines is None:
         _refuse_two_rows(reading.rows)
     _check_declared(names, settings)
-    return Header(dialect, names, frozenset(names[named:]), start + top.end)
+    return Header(dialect, names, frozenset(names[named:]), start + top.end, decimal_commas)
+
+
+def _suggests_decimal_commas(reading: _Reading) -> bool:
+    cells = (cell for row in reading.rows for cell in _filled(row))
+    marks = {found[1] or found[2] for found in map(_FRACTION.fullmatch, cells) if found}
+    return b"," in marks or (reading.delimiter == b";" and not marks)
 
 
 def _reading(data: bytes, whole: bool, delimiter: bytes, settings: Settings) -> _Reading:

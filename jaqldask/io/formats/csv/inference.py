@@ -34,21 +34,28 @@ class Form(IntFlag):
     POINT_OR_THOUSANDS = auto()  # 1.234
     COMMA_OR_THOUSANDS = auto()  # 1,234
     SCIENTIFIC = auto()  # 1.5e3, 1e-05, NaN, -0
-    CODE_OR_POWER = auto()  # 12E3
+    CODE_OR_POWER = auto()  # 12E3, inf, nan
+    GROUPED_LONG = auto()  # 1'234
+    CODE_OR_GROUPED = auto()  # 612 345 678
     GROUPED_POINT = auto()  # 1,234.5
     GROUPED_COMMA = auto()  # 1.234,5
-    PADDED = auto()
+    UNTIDY = auto()  # Blanks around it, or a typographic minus sign.
     NO_DOUBLE = auto()  # A number that a double would round.
     TEXT = auto()
-    # What stands between the cells of the files that have a COMMA_OR_THOUSANDS.
+    # Where a cell such as 1,234 or 1.234 stood.
     AMONG_COMMAS = auto()
-    AMONG_OTHERS = auto()  # Neither commas nor semicolons.
+    AMONG_SEMICOLONS = auto()
+    AMONG_OTHERS = auto()
+    AMONG_DECIMAL_COMMAS = auto()
 
 
 _SURE_POINT = Form.POINT | Form.GROUPED_POINT
 _SURE_COMMA = Form.COMMA | Form.GROUPED_COMMA
 _COMMAS = _SURE_COMMA | Form.COMMA_OR_THOUSANDS
-_GROUPED = Form.GROUPED_POINT | Form.GROUPED_COMMA
+_LONGS = Form.LONG | Form.GROUPED_LONG | Form.CODE_OR_GROUPED | Form.NO_DOUBLE
+_GROUPED = Form.GROUPED_POINT | Form.GROUPED_COMMA | Form.GROUPED_LONG | Form.CODE_OR_GROUPED
+_AMONG = {b",": Form.AMONG_COMMAS, b";": Form.AMONG_SEMICOLONS}
+_NOT_AMONG_COMMAS = Form.AMONG_SEMICOLONS | Form.AMONG_OTHERS
 _FRACTIONS = _SURE_POINT | _COMMAS | Form.POINT_OR_THOUSANDS | Form.SCIENTIFIC
 _POWERS = Form.SCIENTIFIC | Form.CODE_OR_POWER
 _PLAIN_DOUBLES = Form.LONG | Form.POINT | Form.POINT_OR_THOUSANDS
@@ -60,6 +67,9 @@ _BLANK = "[ \u00a0\u202f']"
 _DOUBTFUL = re.compile(rf"{_LEAD}[.,][0-9]{{3}}")
 _NOT_IN_NUMBER = re.compile(f"[.,]|{_BLANK}")
 _MOST_DIGITS = 4000
+PADDING = " \u00a0"
+MINUS_SIGN = "\u2212"
+DECIMAL_HINT = "name the decimal mark with {decimal: ','} or {decimal: '.'}"
 
 
 @cache
@@ -68,7 +78,7 @@ def _patterns(delimiter: bytes, decimal: str | None) -> dict[Form, str]:
     point = decimal != ","
     comma = decimal == "," or (decimal is None and delimiter != b",")
     marks = "." * point + "," * comma
-    fraction = "?" * bool(decimal)
+    thousands = "\u00a0\u202f'" + " " * bool(decimal) + "." * (not point)
     patterns = {
         Form.LONG: "0|-?[1-9][0-9]*",
         Form.POINT_OR_THOUSANDS: point and comma and rf"{_LEAD}\.[0-9]{{3}}",
@@ -78,27 +88,35 @@ def _patterns(delimiter: bytes, decimal: str | None) -> dict[Form, str]:
         Form.BOOLEAN: "[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]",
         Form.SCIENTIFIC: rf"-?{_WHOLE}(?:[{marks}][0-9]+[eE][-+]?|[eE][-+])[0-9]{{1,3}}"
         "|NaN|-?Infinity|-0",
-        Form.CODE_OR_POWER: rf"-?{_WHOLE}[eE][0-9]{{1,3}}",
-        Form.GROUPED_POINT: point
-        and rf"{_LEAD}(?:(?:,|{_BLANK})[0-9]{{3}})+(?:\.[0-9]+){fraction}",
-        Form.GROUPED_COMMA: comma
-        and rf"{_LEAD}(?:(?:\.|{_BLANK})[0-9]{{3}})+(?:,[0-9]+){fraction}",
+        Form.CODE_OR_POWER: rf"-?{_WHOLE}[eE][0-9]{{1,3}}|-?[Ii]nf|nan",
+        # One comma alone is COMMA_OR_THOUSANDS, unless the decimal mark is known.
+        Form.GROUPED_LONG: rf"{_LEAD}(?:[{thousands}][0-9]{{3}})+"
+        + rf"|{_LEAD}(?:,[0-9]{{3}}){{{1 if decimal else 2},}}" * (not comma),
+        Form.CODE_OR_GROUPED: not decimal and rf"{_LEAD}(?: [0-9]{{3}})+",
+        Form.GROUPED_POINT: point and rf"{_LEAD}(?:(?:,|{_BLANK})[0-9]{{3}})+\.[0-9]+",
+        Form.GROUPED_COMMA: comma and rf"{_LEAD}(?:(?:\.|{_BLANK})[0-9]{{3}})+,[0-9]+",
     }
     return {form: f"^(?:{pattern})$" for form, pattern in patterns.items() if pattern}
 
 
-def forms_of(cells: pa.Array, delimiter: bytes, decimal: str | None) -> Form:
+def forms_of(
+    cells: pa.Array, delimiter: bytes, decimal: str | None, decimal_commas: bool = False
+) -> Form:
     """The forms of these cells, or just TEXT if one of them is."""
     cells = cells.drop_null() if cells.null_count else cells
     patterns = _patterns(delimiter, decimal)
     forms, rest = _matched(cells, patterns)
     if len(rest):
-        padded, rest = _matched(pc.ascii_trim(rest, " "), patterns)
+        if not _matched(_tidied(rest[:1]), patterns)[0]:  # Spares a column of text the work.
+            return Form.TEXT
+        untidy, rest = _matched(_tidied(rest), patterns)
         if len(rest):
             return Form.TEXT
-        forms |= padded | Form.PADDED
-    if Form.COMMA_OR_THOUSANDS in forms and delimiter != b";":
-        forms |= Form.AMONG_COMMAS if delimiter == b"," else Form.AMONG_OTHERS
+        forms |= untidy | Form.UNTIDY
+    if Form.COMMA_OR_THOUSANDS in forms:
+        forms |= _AMONG.get(delimiter, Form.AMONG_OTHERS)
+    if decimal_commas and forms & (Form.POINT_OR_THOUSANDS | Form.AMONG_COMMAS):
+        forms |= Form.AMONG_DECIMAL_COMMAS
     longest = pc.max(pc.binary_length(cells)).as_py() or 0
     if longest > _MOST_DIGITS:
         return Form.TEXT
@@ -106,6 +124,10 @@ def forms_of(cells: pa.Array, delimiter: bytes, decimal: str | None) -> Form:
     if may_round and not _doubles_hold(_plain(cells, forms, decimal or ".")):
         forms |= Form.NO_DOUBLE
     return forms
+
+
+def _tidied(cells: pa.Array) -> pa.Array:
+    return pc.replace_substring(pc.utf8_trim(cells, PADDING), MINUS_SIGN, "-")
 
 
 def _matched(cells: pa.Array, patterns: dict[Form, str]) -> tuple[Form, pa.Array]:
@@ -143,22 +165,23 @@ def _double_holds(numeral: str) -> bool:
 
 
 def type_of_column(name: str, forms: Form) -> type:
-    numeric = forms & ~(Form.BOOLEAN | Form.PADDED)
+    numeric = forms & ~(Form.BOOLEAN | Form.UNTIDY)
     if Form.TEXT in forms or (Form.BOOLEAN in forms and numeric):
         return str
     if not numeric:
         return bool
-    if not numeric & ~(Form.LONG | Form.NO_DOUBLE):
+    if numeric in _LONGS:
+        return int if numeric & (Form.LONG | Form.GROUPED_LONG) else str
+    mark = _doubtful_mark(forms)
+    if mark and numeric in _LONGS | Form.COMMA_OR_THOUSANDS | Form.AMONG_COMMAS:
         return int
     if Form.NO_DOUBLE in forms or not forms & _FRACTIONS:
         return str
-    if Form.AMONG_COMMAS in forms and Form.GROUPED_POINT not in forms:
-        return str
-    if _doubtful_mark(forms) is None:
+    if mark is None:
         raise JaqlError(
             f"the column {name} is ambiguous: in a number such as 1,234 or 1.234, "
             "the mark may be decimal or may set off thousands",
-            hint="name the decimal mark with {decimal: ','} or {decimal: '.'}",
+            hint=DECIMAL_HINT,
         )
     return float
 
@@ -168,31 +191,44 @@ def _doubtful_mark(forms: Form) -> str | None:
     if Form.COMMA_OR_THOUSANDS in forms:
         if Form.GROUPED_POINT in forms and not forms & _SURE_COMMA:
             return "."
+        if Form.AMONG_COMMAS in forms:
+            return (
+                None
+                if forms & (_NOT_AMONG_COMMAS | _SURE_COMMA | Form.AMONG_DECIMAL_COMMAS)
+                else "."
+            )
         if forms & _SURE_POINT or (Form.AMONG_OTHERS in forms and not forms & _SURE_COMMA):
             return None
-    if Form.POINT_OR_THOUSANDS in forms and forms & _COMMAS:
+    if Form.POINT_OR_THOUSANDS not in forms:
+        return "," if forms & _COMMAS else "."
+    if forms & _COMMAS:
         return "," if Form.GROUPED_COMMA in forms and not forms & _SURE_POINT else None
-    return "," if forms & _COMMAS and Form.POINT_OR_THOUSANDS not in forms else "."
+    return None if forms & Form.AMONG_DECIMAL_COMMAS and not forms & _SURE_POINT else "."
 
 
 def with_harmless(forms: Form) -> Form:
     """These forms, and others that could join them in any mixture and change no value."""
     kind = type_of_column("", forms)
     if kind is int:
-        return forms | Form.NO_DOUBLE
+        return forms | Form.LONG | Form.NO_DOUBLE
     if kind is not float:
         return forms
     if not forms & _COMMAS:
-        return forms | Form.LONG | Form.POINT | Form.POINT_OR_THOUSANDS | _POWERS
-    if forms & _SURE_COMMA and not forms & _SURE_POINT:
-        return forms | Form.LONG | Form.COMMA | Form.COMMA_OR_THOUSANDS | Form.AMONG_OTHERS
+        return (
+            forms
+            | _PLAIN_DOUBLES
+            | _POWERS
+            | (Form.AMONG_DECIMAL_COMMAS if forms & _SURE_POINT else Form.NONE)
+        )
+    if forms & _SURE_COMMA and not forms & (_SURE_POINT | Form.POINT_OR_THOUSANDS):
+        return forms | Form.LONG | Form.COMMA | Form.COMMA_OR_THOUSANDS | _NOT_AMONG_COMMAS
     return forms | Form.LONG
 
 
 def converted_if_plain(cells: pa.Array, kind: type, forms: Form) -> pa.Array | None:
-    """A quick `converted` for the usual numbers, which also proves that they have these forms."""
-    if kind is int or (kind is float and not forms & _COMMAS and _PLAIN_DOUBLES in forms):
-        return plain_numbers(cells, kind) if Form.LONG in forms else None
+    """A quick `converted` for the usual numbers, where they are harmless among these forms."""
+    if kind is int or (kind is float and _PLAIN_DOUBLES in forms and not forms & _COMMAS):
+        return plain_numbers(cells, kind)
     return None
 
 
@@ -210,9 +246,9 @@ def converted(cells: pa.Array, kind: type, forms: Form, decimal: str | None) -> 
 
 def _plain(cells: pa.Array, forms: Form, mark: str) -> pa.Array:
     """The cells as Arrow's casts read them."""
-    if Form.PADDED in forms:
-        cells = pc.ascii_trim(cells, " ")
-    if forms & _GROUPED:
+    if Form.UNTIDY in forms:
+        cells = _tidied(cells)
+    if forms & (_GROUPED | Form.AMONG_COMMAS):
         texts = [cell and plain_numeral(cell, mark) for cell in cells.to_pylist()]
         return pa.array(texts, pa.string())
     return pc.replace_substring(cells, ",", ".") if forms & (_COMMAS | Form.SCIENTIFIC) else cells

@@ -77,7 +77,10 @@ class Reader:
         return max(line_start(split), self._header.end)
 
     def _forms(self, cells: pa.Array) -> Form:
-        return forms_of(cells, self._header.dialect.delimiter, self._settings.decimal)
+        header = self._header
+        return forms_of(
+            cells, header.dialect.delimiter, self._settings.decimal, header.decimal_commas
+        )
 
     def _stretch(self, start: int, end: int) -> Stretch:
         blocks = Blocks(self._file, self._header.dialect, start, end)
@@ -157,9 +160,14 @@ class Reader:
         return Batch(records(list(columns), values, piece.rows), origin)
 
     def _typed(self, name: str, cells: pa.Array, forms: Form, guessed: bool) -> Column:
-        kind, decimal = type_of_column(name, forms), self._settings.decimal
+        decimal = self._settings.decimal
+        try:
+            kind = type_of_column(name, forms)
+        except JaqlError as error:
+            error.origin = self._file.url
+            raise
         if guessed and Form.TEXT not in forms:
-            quick = kind is int or decimal != ","
+            quick = kind is int or not (decimal == "," or self._header.decimal_commas)
             if quick and (numbers := converted_if_plain(cells, kind, forms)) is not None:
                 return numbers
             if self._forms(cells) not in forms:
