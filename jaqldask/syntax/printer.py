@@ -19,6 +19,8 @@ from jaqldask.values.types import Function, Regex, Schema, Span, Value
 #: Text, and how tightly it binds.
 Printed: TypeAlias = tuple[str, Level]
 _WIDTH = 72
+# Stands before each `->` until the whole pipe is known. No printed string holds this character.
+_JOINT = "\0"
 
 
 def to_text(expr: Expr, multiline: bool = False, shadowed: Iterable[str] = ()) -> str:
@@ -33,6 +35,11 @@ def _indented(text: str) -> str:
     return text.replace("\n", "\n  ")
 
 
+def _piped(source: Printed, stage: str) -> Printed:
+    text, level = source
+    return f"{text if level >= Level.PIPE else f'({text})'}{_JOINT}-> {stage}", Level.PIPE
+
+
 def _variable(name: str) -> Printed:
     # Before a bracket, the word `schema` would start a type.
     return f"({name})" if name == "schema" else name, Level.ATOM
@@ -45,7 +52,10 @@ class _Printer:
 
     def text(self, node: Expr, lowest: int = Level.FUNCTION) -> str:
         text, level = self.printed(node)
-        return text if level >= lowest else f"({text})"
+        return self.laid_out(text) if level >= lowest else f"({self.laid_out(text)})"
+
+    def laid_out(self, text: str) -> str:
+        return text.replace(_JOINT, "\n" if self.breaks([text]) else " ")
 
     def within(self, node: Expr, *variables: Variable, lowest: int = Level.CONTROL) -> str:
         with self.names.scope(*variables):
@@ -62,11 +72,8 @@ class _Printer:
     def clauses(self, *parts: str) -> str:
         return _indented("\n".join(parts)) if self.breaks(parts) else " ".join(parts)
 
-    def piped(self, source: str, stage: str) -> Printed:
-        return source + ("\n" if self.breaks((source, stage)) else " ") + "-> " + stage, Level.PIPE
-
     def stage(self, source: Expr, word: str, rest: str) -> Printed:
-        return self.piped(self.text(source, Level.PIPE), f"{self.names.keyword(word)} {rest}")
+        return _piped(self.printed(source), f"{self.names.keyword(word)} {rest}")
 
     def each(self, item: Variable) -> str:
         name = self.names.declaration(item)
@@ -93,8 +100,8 @@ class _Printer:
                 return f"{self.text(array, Level.PATH)}[{self.text(index)}]", Level.PATH
             case tree.Slice(source, low, high):
                 ends = " : ".join([self.text(end, Level.OR) if end else "*" for end in (low, high)])
-                # Not a path: a further step would apply to each element.
-                return f"{self.text(source, Level.PATH)}[{ends}]", Level.SIGN
+                # Not part of a path, in which a slice treats null and later steps differently.
+                return f"{self.text(source, Level.ATOM)}[{ends}]", Level.SIGN
             case tree.Project():
                 return self.projection(node), Level.SIGN
             case tree.Unroll(root, path):
@@ -244,13 +251,11 @@ class _Printer:
     def call(self, node: tree.Call) -> Printed:
         function = self.text(node.function, Level.ATOM)
         printed = [self.printed(argument) for argument in node.arguments]
-        parts = [text for text, _ in printed]
+        parts = [self.laid_out(text) for text, _ in printed]
         parts += [f"{each.name} = {self.text(each.value)}" for each in node.named]
         is_name = isinstance(node.function, tree.BuiltinName | tree.Named | Var)
-        if is_name and printed:
-            source, level = printed[0]
-            if level is Level.PIPE or (level >= Level.PATH and _reads_as_pipe(node)):
-                return self.piped(source, function + self.enclosed("(", parts[1:], ")"))
+        if is_name and printed and (printed[0][1] is Level.PIPE or _reads_as_pipe(node)):
+            return _piped(printed[0], function + self.enclosed("(", parts[1:], ")"))
         return function + self.enclosed("(", parts, ")"), Level.ATOM
 
     def result(self, body: Expr, *variables: Variable) -> str:

@@ -46,7 +46,7 @@ def annotation(p: Parser) -> Schema:
 
 
 def schema(p: Parser) -> Schema:
-    options = []
+    options: list[Schema] = []
     with p.nested():
         while not options or p.accept("|"):
             options.append(_array(p) if p.at("[") else _record(p) if p.at("{") else _atom(p))

@@ -36,7 +36,8 @@ class Spelling:
         """These variables, declared together, are visible inside."""
         for variable in variables:
             visible = self._visible[_plain(variable)]
-            if visible and visible[-1] in variables:
+            # Untagged, `preserve in` would start a declaration.
+            if variable.name == "in" or any(other in variables for other in visible):
                 self._tag(variable)
             visible.append(variable)
         yield
