@@ -3,6 +3,7 @@
 from jaqldask.functions import (
     aggregates,
     arrays,
+    capture,
     control,
     conversions,
     custom_aggregates,
@@ -55,6 +56,7 @@ FAMILIES = (
     control,
     programs,
     parallel,
+    capture,
     internal,
 )
 
