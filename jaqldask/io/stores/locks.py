@@ -13,6 +13,7 @@ from threading import Event, Thread
 from jaqldask.io.stores.base import WritableStore, child
 
 LEASE_SECONDS = 30.0
+_PAUSES = (0.05, 0.5)
 _PREFIX = "lock-"
 
 
@@ -67,7 +68,7 @@ def lease(store: WritableStore, folder: str) -> Iterator[None]:
                 since = first_seen.setdefault((rival.path, rival.size), time.monotonic())
                 if time.monotonic() - since > LEASE_SECONDS:
                     store.remove(rival.path)
-            time.sleep(Random().uniform(0.05, 0.5))
+            time.sleep(Random().uniform(*_PAUSES))
         heart.start()
         yield
     finally:
