@@ -12,9 +12,10 @@ from jaqldask.functions.capture import BatchFunction, RegisteredFunction
 from jaqldask.runtime.collections import bind
 from jaqldask.runtime.executor import Executor
 from jaqldask.runtime.reports import Stats
-from jaqldask.runtime.settings import Settings
+from jaqldask.runtime.settings import Settings, is_client
 from jaqldask.session.modules import ModulePath, Modules
 from jaqldask.session.plans import plan_text, steps
+from jaqldask.session.receiving import refuse_senders
 from jaqldask.session.scope import Scope
 from jaqldask.session.script import Interpreter
 from jaqldask.session.variables import Global, closed
@@ -44,7 +45,7 @@ class Session:
         spill_dir: str | os.PathLike[str] | None = None,
         optimize: bool = True,
     ) -> None:
-        settings = Settings(
+        self._settings = Settings(
             scheduler=scheduler,
             split_size=split_size,
             workers=workers,
@@ -52,9 +53,8 @@ class Session:
             spill_dir=spill_dir,
             optimize=optimize,
         )
-        self._scheduler = scheduler
         self.scope = Scope(self._constant, registered={})
-        self.executor = Executor(settings, self.scope.listing)
+        self.executor = Executor(self._settings, self.scope.listing)
         self.interpreter = Interpreter(self.executor, Modules(module_path))
 
     def run(self, text: str, /, **variables: Any) -> Value:
@@ -76,17 +76,22 @@ class Session:
         """The last statement's records as a `pyarrow.Table`."""
         from jaqldask.session.tables import arrow_table
 
-        return arrow_table(list(self.interpreter.batches(self._last_expression(text, variables))))
+        return arrow_table(self.interpreter.batches(self._last_expression(text, variables)))
 
     def dataframe(self, text: str, /, **variables: Any) -> Any:
         """The last statement's records as a Dask DataFrame. They are computed now, and kept."""
-        from jaqldask.session.tables import dask_frame
+        from jaqldask.session import tables
 
-        return dask_frame(self.bag(text, **variables), self._scheduler)
+        tables.require_pandas()
+        if is_client(scheduler := self._settings.chosen_scheduler()):
+            return tables.cluster_frame(self.bag(text, **variables), scheduler)
+        return tables.local_frame(self.arrow(text, **variables))
 
     def bag(self, text: str, /, **variables: Any) -> Bag:
         """Run all but the last statement, and give that one's array as a lazy `Bag`."""
-        rows: Bag = self.executor.bag(self._last_expression(text, variables))
+        last = self._last_expression(text, variables)
+        refuse_senders(last)
+        rows: Bag = self.executor.bag(last)
         return rows
 
     def explain(self, text: str, /, **variables: Any) -> str:

@@ -14,6 +14,8 @@ from typing import Any
 from jaqldask.errors import JaqlError, printable
 from jaqldask.functions.capture import call_raw, too_large
 from jaqldask.runtime.executor import Executor
+from jaqldask.syntax.tree import BuiltinName, Expr
+from jaqldask.syntax.walk import descendants
 from jaqldask.values.text import dumps
 from jaqldask.values.types import Array, Function
 
@@ -66,6 +68,16 @@ class _Statement:
 def _filled(template: str, *fields: object) -> str:
     # Not str.format, with which a query could reach Python attributes.
     return printable(re.sub(r"\{([01])\}", lambda found: str(fields[int(found[1])]), template))
+
+
+def refuse_senders(expression: Expr) -> None:
+    """A lazy bag is computed where no session listens."""
+    for node in descendants(expression):
+        if isinstance(node, BuiltinName) and node.name in ("collectRecords", "logRows", "putModel"):
+            raise JaqlError(
+                f"{node.name} reports to the session, so a lazy collection cannot use it",
+                hint="use it in an earlier statement, or with run() or iterate()",
+            )
 
 
 @contextmanager

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import pickle
+from collections.abc import Iterable
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -14,35 +17,49 @@ from jaqldask.values.types import Array
 if TYPE_CHECKING:
     from dask.bag import Bag
 
+_FRAME_ROWS = 1_000_000
+
 
 def _profile(rows: Array) -> Profile:
-    return Profile.of(require_records(list(rows), "a table"))
+    return Profile.of(require_records(rows, "a table"))
 
 
-def arrow_table(batches: list[Array]) -> pa.Table:
-    schema = unified_schema(Profile.merged(map(_profile, batches)))
-    return pa.concat_tables([to_table(rows, schema) for rows in batches or [[]]])
+def arrow_table(batches: Iterable[Array]) -> pa.Table:
+    # Until the last row has settled the types, rows wait in their most compact form.
+    profile, waiting = Profile(), []
+    for rows in batches:
+        profile.merge(_profile(rows))
+        waiting.append(pickle.dumps(rows))
+    schema = unified_schema(profile)
+    tables = [to_table(pickle.loads(rows), schema) for rows in waiting]
+    return pa.concat_tables(tables or [to_table([], schema)])
 
 
-def _frame(rows: Array, schema: pa.Schema) -> Any:
+def require_pandas() -> None:
+    if not find_spec("pandas"):
+        raise missing_extra("dataframe()", "dataframe")
+
+
+def _frame(table: pa.Table) -> Any:
     import pandas
 
     # NumPy's types would turn a column of longs with one null into doubles.
-    return to_table(list(rows), schema).to_pandas(types_mapper=pandas.ArrowDtype)
+    return table.to_pandas(types_mapper=pandas.ArrowDtype)
 
 
-def dask_frame(rows: Bag, scheduler: Any) -> Any:
-    """The partitions are computed once and kept, since the columns' types depend on them all."""
-    import dask
+def local_frame(table: pa.Table) -> Any:
+    from dask.dataframe.io import from_pandas
 
-    try:
-        from dask.dataframe.io import from_delayed
-    except ImportError:
-        raise missing_extra("dataframe()", "dataframe") from None
+    return from_pandas(_frame(table), chunksize=_FRAME_ROWS)
 
-    parts = rows.persist(scheduler=scheduler).to_delayed()
-    nearby = None if isinstance(scheduler, str) or scheduler is None else scheduler
-    profiles = dask.compute(*map(dask.delayed(_profile), parts), scheduler=nearby)
+
+def cluster_frame(rows: Bag, client: Any) -> Any:
+    """The partitions stay on the cluster. They are computed now, since the types need them all."""
+    from dask.dataframe.io import from_delayed
+    from dask.delayed import delayed
+
+    parts = client.persist(rows.map_partitions(list)).to_delayed()
+    profiles = client.compute([delayed(_profile)(part) for part in parts], sync=True)
     schema = unified_schema(Profile.merged(profiles))
-    frames = [dask.delayed(_frame)(part, schema) for part in parts]
-    return from_delayed(frames, meta=_frame([], schema), verify_meta=False)
+    frames = [delayed(_frame)(delayed(to_table)(part, schema)) for part in parts]
+    return from_delayed(frames, meta=_frame(to_table([], schema)), verify_meta=False)

@@ -1,0 +1,174 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from jaqldask.cli import main
+
+COMMAND = [sys.executable, "-m", "jaqldask"]
+ROWS = "[{a: 1, b: 'x,y'}, {a: 2.5, c: [null]}]"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "n.jsonl").write_text("".join(f'{{"n": {n}}}\n' for n in range(50)))
+    return tmp_path
+
+
+def jaqldask(*arguments, status=0, stdin=None):
+    result = CliRunner().invoke(main, arguments, input=stdin, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+@pytest.mark.parametrize(
+    ("form", "text"),
+    [
+        ("json", '[\n  {"a":1,"b":"x,y"},\n  {"a":2.5,"c":[null]}\n]\n'),
+        ("jsonl", '{"a":1,"b":"x,y"}\n{"a":2.5,"c":[null]}\n'),
+        ("csv", 'a,b,c\n1,"x,y",\n2.5,,[null]\n'),
+        ("jaql", '[\n  {"a": 1, "b": "x,y"},\n  {"a": 2.5, "c": [null]}\n]\n'),
+    ],
+)
+def test_formats(form, text):
+    assert jaqldask("-e", ROWS, "--format", form).stdout == text
+
+
+def test_a_table_shows_markup_and_escapes_as_text():
+    shown = jaqldask("-e", r"[{'[b]k': '[red]\u001b[2J'}]", "--format", "table").stdout
+    assert shown.split()[::2] == ["[b]k", r"[red]\u001b[2J"]
+
+
+@pytest.mark.parametrize("bound", [0, 1, 50])
+def test_streamed_output_is_json(bound):
+    query = f"read(jsonl('n.jsonl')) -> filter $.n < {bound} -> transform $.n"
+    assert json.loads(jaqldask("-e", query, "--split-size", "40").stdout) == list(range(bound))
+
+
+def test_a_script_prints_each_expression(folder):
+    (folder / "s.jaql").write_text("x = j.k; x; t; null; quit; 4")
+    assert jaqldask("s.jaql", "--var", "t=a=b", "--json-var", 'j={"k": 1}').stdout == (
+        '1\n"a=b"\nnull\n'
+    )
+    assert jaqldask(stdin="1 + 1").stdout == jaqldask("-", stdin="2").stdout == "2\n"
+
+
+def test_a_failed_query_names_the_script(folder):
+    (folder / "s.jaql").write_text("1;\ncuont([])")
+    result = jaqldask("s.jaql", status=1)
+    assert result.stdout == "1\n"
+    assert result.stderr.startswith("error: ")
+    assert "s.jaql, line 2" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["missing.jaql"],
+        ["n.jsonl", "-e", "1"],
+        ["describe"],
+        ["-e", "1", "--var", "x"],
+        ["-e", "1", "--json-var", "x={"],
+        ["-e", "1", "--scheduler", "quick"],
+        ["-e", "1", "--split-size", "big"],
+        ["-e", "1", "--workers", "0"],
+    ],
+)
+def test_wrong_usage(arguments):
+    assert "Error: " in jaqldask(*arguments, status=2).stderr
+
+
+def test_functions_reach_worker_processes(folder):
+    (folder / "f.py").write_text("from os import getcwd\nK = 2\ndef scaled(n): return n * K\n")
+    query = "read(jsonl('n.jsonl')) -> transform scaled($.n) -> sum()"
+    options = ["--functions", "f.py", "--scheduler", "processes", "--split-size", "200"]
+    assert jaqldask("-e", query, *options).stdout == "2450\n"
+    assert "getcwd" in jaqldask("-e", "getcwd()", *options, status=1).stderr
+    (folder / "f.py").write_text("1 / 0")
+    assert "ZeroDivisionError" in jaqldask("-e", "1", *options, status=1).stderr
+
+
+def test_a_cluster_by_its_address(cluster):
+    query = "read(jsonl(p)) -> count()"
+    address = cluster.scheduler.address
+    assert jaqldask("-e", query, "--var", "p=n.jsonl", "--scheduler", address).stdout == "50\n"
+
+
+def test_explain_prints_stages_and_a_plan_that_runs(folder):
+    query = (
+        "read(jsonl('n.jsonl')) -> group by k = $.n < 9 into count($) -> write(jsonl('o.jsonl'))"
+    )
+    plan = jaqldask("-e", query, "--explain").stdout
+    assert "// 1. " in plan
+    assert not (folder / "o.jsonl").exists()
+    jaqldask("-e", plan)
+    assert set((folder / "o.jsonl").read_text().split()) == {"9", "41"}
+
+
+def test_stats_and_logs_go_to_stderr():
+    result = jaqldask("-e", "read(jsonl('n.jsonl')) -> logRows() -> count()", "--stats")
+    assert result.stdout == "50\n"
+    assert "counted 50 rows" in result.stderr
+    assert "total: 50 rows, 490 B, 0 skipped" in result.stderr
+
+
+@pytest.mark.parametrize("location", ["data/a.jsonl", "data", "data/*", "jsonl('data')"])
+@pytest.mark.parametrize("split_size", ["1", "1000"])
+def test_describe(folder, location, split_size):
+    (folder / "data").mkdir()
+    rows = [{"a": 1}, {"a": None, "b c": [{"d": "x"}, {}]}, {"a": "1"}, {"a": 1}, {}]
+    (folder / "data/a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    shown = jaqldask("describe", location, "--format", "json", "--split-size", split_size).stdout
+    assert [list(entry.values()) for entry in json.loads(shown)] == [
+        ["$", {"record": 5}, 0, 0, []],
+        ["$.a", {"long": 2, "string": 1}, 1, 1, ["1", '"1"']],
+        ['$."b c"', {"array": 1}, 0, 4, []],
+        ['$."b c"[*]', {"record": 2}, 0, 0, []],
+        ['$."b c"[*].d', {"string": 1}, 0, 1, ['"x"']],
+    ]
+
+
+def test_describe_chooses_the_reader_by_the_name(folder):
+    (folder / "parts").mkdir()
+    (folder / "parts/a.csv").write_text("id\n1\n2\n")
+    assert jaqldask("describe", "parts").stdout.split()[-7:-2] == ["$.id", "long", "2", "0", "0"]
+
+
+def test_stdin_to_stdout():
+    query = "read(jsonl('-')) -> transform $ + 1 -> write(jsonl('-'))"
+    done = subprocess.run([*COMMAND, "-e", query], input=b"1\n2\n", capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"2\n3\n", b"")
+
+
+@pytest.mark.parametrize("ending", ["", "-> write(jsonl('-'))"])
+def test_a_closed_pipe_ends_quietly(ending):
+    query = f"read(jsonl('n.jsonl')) -> expand range(5000) {ending}"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "-e", query], **pipes) as process:
+        assert process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_nothing_behind(folder, number):
+    (folder / "f.py").write_text(
+        "import time\ndef slow(n):\n  if n == 40: print(flush=True), time.sleep(200)\n  return n"
+    )
+    query = "read(jsonl('n.jsonl')) -> transform slow($.n) -> write(jsonl('out'))"
+    options = ["--functions", "f.py", "--scheduler", "sync", "--split-size", "50"]
+    with subprocess.Popen(
+        [*COMMAND, "-e", query, *options],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        process.stdout.readline()
+        process.send_signal(number)
+        assert b"Traceback" not in process.stderr.read()
+        assert process.wait() == 128 + number
+    assert sorted(file.name for file in folder.iterdir()) == ["f.py", "n.jsonl"]
