@@ -11,7 +11,7 @@ from jaqldask.io.listing import find, in_name_order
 from jaqldask.io.serial import read_whole, write_whole
 from jaqldask.values.types import Array, Record, Value
 
-__all__ = ["adapters", "descriptor_functions", "hadoop_functions"]
+__all__ = ["adapters", "descriptor_functions", "table_functions", "hadoop_functions"]
 
 _LS_DETAILS = (
     "modifyTime",

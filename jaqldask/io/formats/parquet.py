@@ -10,7 +10,8 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
-from jaqldask.io.arrow import record_origin
+from jaqldask.errors import JaqlError
+from jaqldask.io.arrow import holds_wide_longs, record_origin, to_rows
 from jaqldask.io.arrow_writing import RowGroups, to_table, unified_schema
 from jaqldask.io.formats.base import (
     ColumnBatch,
@@ -78,7 +79,14 @@ class Parquet(FileFormat):
         self._write_tables((to_table(rows, facts) for rows in batches), out, facts)
 
     def join(self, parts: Sequence[InputFile], out: BinaryIO, facts: pa.Schema) -> None:
-        self._write_tables((table for part in parts for table in _tables(part)), out, facts)
+        tables = (table for part in parts for table in _tables(part))
+        # With `append`, the first part is the earlier file, which has types of its own.
+        with closing(Reader(parts[0])) as first:
+            earlier = first.schema
+        if not earlier.equals(facts) or any(map(holds_wide_longs, [*earlier, *facts])):
+            facts = _schema_for_appending(parts, earlier)
+            tables = (to_table(to_rows(table), facts) for table in tables)
+        self._write_tables(tables, out, facts)
 
     def _write_tables(self, tables: Iterable[pa.Table], out: BinaryIO, schema: pa.Schema) -> None:
         with self._settings.writer(out, schema) as writer:
@@ -96,7 +104,17 @@ def _matching(reader: Reader, numbers: range, request: Request) -> Iterator[int]
             yield number
 
 
+def _schema_for_appending(parts: Sequence[InputFile], earlier: pa.Schema) -> pa.Schema:
+    profiles = [Profile.merged(Profile.of(to_rows(t)) for t in _tables(part)) for part in parts]
+    if profiles[0].count and not unified_schema(profiles[0]).equals(earlier):
+        raise JaqlError(
+            f"cannot append to {parts[0].url} without changing the types of its columns",
+            hint="append to a folder of parts, where each file keeps its own types",
+        )
+    return unified_schema(Profile.merged(profiles))
+
+
 def _tables(file: InputFile) -> Iterator[pa.Table]:
     with closing(Reader(file)) as reader:
         for number in range(reader.metadata.num_row_groups):
-            yield reader.read(number, range(reader.metadata.num_columns))
+            yield from reader.stream(number, range(reader.metadata.num_columns))
