@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from jaqldask.errors import JaqlError
 from jaqldask.functions.declare import Effect, builtin
-from jaqldask.io import adapters, descriptor_functions, hadoop_functions
+from jaqldask.io import adapters, descriptor_functions, hadoop_functions, table_functions
 from jaqldask.io.descriptor import open_sink, open_source
 from jaqldask.io.descriptor_functions import hdfs, http
 from jaqldask.io.listing import find, in_name_order
 from jaqldask.io.serial import read_whole, write_whole
 from jaqldask.values.types import Array, Record, Value
 
-__all__ = ["adapters", "descriptor_functions", "table_functions", "hadoop_functions"]
+__all__ = ["adapters", "descriptor_functions", "hadoop_functions", "table_functions"]
 
 _LS_DETAILS = (
     "modifyTime",
