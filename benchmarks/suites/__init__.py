@@ -1,0 +1,11 @@
+"""The jobs, by suite."""
+
+from benchmarks.suites import events, formats, interfaces, shapes
+
+SUITES = {
+    "json": events.JOBS,
+    "formats": formats.JOBS,
+    "shapes": shapes.JOBS,
+    "interfaces": interfaces.JOBS,
+}
+JOBS = {job.name: job for jobs in SUITES.values() for job in jobs}
