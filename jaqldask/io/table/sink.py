@@ -8,10 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import permutations, repeat
 
-import pyarrow as pa
-
 from jaqldask.errors import JaqlError
-from jaqldask.io.arrow_writing import RowGroups
 from jaqldask.io.base import Sink
 from jaqldask.io.options import option
 from jaqldask.io.parquet_files import WriteSettings
@@ -22,8 +19,8 @@ from jaqldask.io.table.declared import Declared
 from jaqldask.io.table.folder import Output, close_all
 from jaqldask.io.table.grammar import parse_sort, parse_storage
 from jaqldask.io.table.layout import Layout, choose_layout
-from jaqldask.io.table.manifest import FORMAT, VERSION, Manifest, Part, RowGroup, SortKey
-from jaqldask.io.table.shredding import shred
+from jaqldask.io.table.manifest import FORMAT, VERSION, Manifest, Part, SortKey
+from jaqldask.io.table.part_writer import PartWriter
 from jaqldask.io.table.tagged import tag
 from jaqldask.values.context import current_context
 from jaqldask.values.relational import add_to_groups
@@ -79,18 +76,14 @@ class TableSink(Sink):
         # A part that is written again gets another name, so the two attempts cannot mix.
         name = f"part-{part:05}-{self._id}-{os.urandom(4).hex()}.parquet"
         key = KeyColumn(facts.row, self._keys[0].path) if self._keys else None
-        writers: dict[int, _PartWriter] = {}
-        with ExitStack() as files:
+        writers: dict[int, PartWriter] = {}
+        with ExitStack() as held:
             for batch in self._fitted(batches):
                 for index, rows in self._router.route(batch).items():
                     if index not in writers:
-                        output = self._outputs[index]
-                        writers[index] = _PartWriter(
-                            output, name, facts, self._settings, key, files
-                        )
-                    writers[index].row_groups.add(shred(rows, facts))
-            for writer in writers.values():
-                writer.row_groups.flush()
+                        writer = PartWriter(self._outputs[index], name, facts, self._settings, key)
+                        writers[index] = held.enter_context(writer)
+                    writers[index].add(rows)
         return {index: Part(name, tuple(writer.written)) for index, writer in writers.items()}
 
     def commit(self, receipts: list[dict[int, Part]], facts: Layout) -> None:
@@ -162,34 +155,3 @@ class _Router:
                     f"not a long from 0 to {self._outputs - 1}"
                 )
         return add_to_groups(defaultdict(list), indices, rows)
-
-
-class _PartWriter:
-    """One part of one table. Its files close with `files`."""
-
-    def __init__(
-        self,
-        output: Output,
-        name: str,
-        layout: Layout,
-        settings: WriteSettings,
-        key: KeyColumn | None,
-        files: ExitStack,
-    ) -> None:
-        self._output = output
-        self._key = key
-        self._writers = []
-        files.enter_context(output.failing())
-        for group, schema in layout.groups.items():
-            out = files.enter_context(output.store.create(output.staged(group, name)))
-            self._writers.append(files.enter_context(settings.writer(out, schema)))
-        self.row_groups = RowGroups(settings.row_group_rows, self._write)
-        self.written: list[RowGroup] = []
-
-    def _write(self, stored: pa.Table) -> None:
-        with self._output.failing():
-            for writer in self._writers:
-                writer.write_table(stored.select(writer.schema.names), len(stored))
-        key, last = self._key, len(stored) - 1
-        keys = (tag(key.at(stored, 0)), tag(key.at(stored, last))) if key else None
-        self.written.append(RowGroup(len(stored), stored.nbytes, keys))
