@@ -55,7 +55,10 @@ class Code(msgspec.Struct, frozen=True, eq=False):
 
 
 _BUILT_IN: dict[type, str] = {
-    **{kind: f"type({{}}) is {kind.__name__}" for kind in (str, int, float, list, dict, bool, bytes)},
+    **{
+        kind: f"type({{}}) is {kind.__name__}"
+        for kind in (str, int, float, list, dict, bool, bytes)
+    },
     NoneType: "{} is None",
 }
 
@@ -149,7 +152,9 @@ class Builder(Emitter):
                 element = self.fresh()
                 self.emit(f"{result} = []")
                 with self.loop(f"for {element} in {name}"):
-                    self.emit(f"{result}.append({self.built(shaped(element, shape.elements)).name})")
+                    self.emit(
+                        f"{result}.append({self.built(shaped(element, shape.elements)).name})"
+                    )
             else:
                 struct = Code(name, RECORD, shape=shape)
                 fields = {field: self.slot(struct, field) for field in shape.fields or ()}

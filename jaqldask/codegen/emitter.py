@@ -139,6 +139,13 @@ class Emitter:
             with self._into(self.emit(f"try: pass\n{handler}").body, self._depth + 1):
                 yield
 
+    @contextmanager
+    def before_failing(self, statement: str) -> Iterator[None]:
+        """An error in what is emitted here is raised only after `statement`."""
+        guard = self.emit(f"try: pass\nexcept Exception:\n    {statement}\n    raise")
+        with self._into(guard.body, self._depth + 1):
+            yield
+
     @property
     def source(self) -> str:
         return ast.unparse(ast.Module(self._module, []))

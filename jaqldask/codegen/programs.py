@@ -135,7 +135,8 @@ def stage_code(stage: Stage, shape: Shape | None, has_lines: bool) -> Generator:
         for step in reversed(stage.steps):
             consume = loops.step(g, step, consume)
         header, row = _row(g, stage, shape, has_lines)
-        with g.loop(header):
+        # A limit may need no more than the rows before an error.
+        with g.before_failing(f"yield {everything}"), g.loop(header):
             consume(row)
             if any(isinstance(step, Expand) for step in stage.steps):
                 with g.branch(f"len({columns[0]}) > {_LONGEST_COLUMN}"):
@@ -151,7 +152,9 @@ def _row(g: Generator, stage: Stage, shape: Shape | None, has_lines: bool) -> tu
         names = "".join(f"{part.name}, " for part in parts)
         return f"for {names} in rows", Code("", ARRAY, elements=parts)
     if shape and has_lines:
-        return "for row, line in zip(rows, lines)", Code("row", shape.kinds, shape=shape, line="line")
+        return "for row, line in zip(rows, lines)", Code(
+            "row", shape.kinds, shape=shape, line="line"
+        )
     return "for row in rows", shaped("row", shape) if shape else Code("row")
 
 

@@ -62,7 +62,9 @@ def _slot(g: Generator, record: Code, name: Code) -> Slot:
 def is_defined(g: Generator, node: IsDefined) -> Code:
     record, name = g.evaluate(node.record), g.value(node.name)
     _, missing = _slot(g, record, name)
-    return Code(g.assign(f"None if {g.is_null(record)} or {g.is_null(name)} else not {missing}"), TRUTH)
+    return Code(
+        g.assign(f"None if {g.is_null(record)} or {g.is_null(name)} else not {missing}"), TRUTH
+    )
 
 
 def _entry(g: Generator, part: NamedField | CopiedField) -> tuple[Code, Slot]:

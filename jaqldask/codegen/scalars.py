@@ -4,7 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from jaqldask.codegen.code import BOOLEAN, NULL, NUMBERS, TRUTH, UNKNOWN, Code, Kinds, all_of, either
+from jaqldask.codegen.code import (
+    BOOLEAN,
+    NULL,
+    NUMBERS,
+    TRUTH,
+    UNKNOWN,
+    Code,
+    Kinds,
+    all_of,
+    either,
+)
 from jaqldask.syntax.tree import Arithmetic, Compare, In, Logical
 from jaqldask.values.numbers import OPERATORS
 from jaqldask.values.operators import Membership, comparison

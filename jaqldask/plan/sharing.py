@@ -63,7 +63,9 @@ def _share(node: Expr) -> Expr:
             calls = [builtin_call("attempt", a.call) if a.guarded else a.call for a in aggregations]
             value, variable = _aggregated(value, variable, calls), Variable("totals")
             results = [Index(Var(variable), Literal(at)) for at in range(len(calls))]
-            rest = substitute(rest, {a.result: r for a, r in zip(aggregations, results, strict=True)})
+            rest = substitute(
+                rest, {a.result: r for a, r in zip(aggregations, results, strict=True)}
+            )
         else:
             value = builtin_call("spool", value, site=value.site)
             rest = substitute(rest, {variable: builtin_call("unspool", Var(variable))})
@@ -90,7 +92,9 @@ def _aggregated(source: Expr, rows: Variable, calls: list[Expr]) -> Expr:
     only = Variable("results")
     of_nothing = substitute(fresh_copy(results), {rows: ArrayOf(())})
     # An empty input has no group.
-    return block([Binding(only, Index(group, Literal(0)))], If(IsNull(Var(only)), of_nothing, Var(only)))
+    return block(
+        [Binding(only, Index(group, Literal(0)))], If(IsNull(Var(only)), of_nothing, Var(only))
+    )
 
 
 def _reduce_in_parallel(node: Expr) -> Expr | None:

@@ -11,7 +11,14 @@ from jaqldask.errors import JaqlError
 from jaqldask.functions.declare import Builtin, Effect
 from jaqldask.functions.library import BUILTINS
 from jaqldask.rewrite.calls import bind_to_lambda, by_position
-from jaqldask.rewrite.evaluation import Timing, effects, map_operands, may_skip, operands, own_effects
+from jaqldask.rewrite.evaluation import (
+    Timing,
+    effects,
+    map_operands,
+    may_skip,
+    operands,
+    own_effects,
+)
 from jaqldask.syntax.closure import TreeFunction
 from jaqldask.syntax.tree import (
     Binding,

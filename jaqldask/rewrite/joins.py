@@ -99,7 +99,9 @@ def _chained(
     while True:
         right, pairs = _next_input(node, waiting, list(elements), equalities, shared_key)
         if preserved and len({frozenset(pair) for pair in pairs}) > 1:
-            raise JaqlError("with a preserved input, equalities cannot form a cycle", site=node.site)
+            raise JaqlError(
+                "with a preserved input, equalities cannot form a cycle", site=node.site
+            )
         waiting.remove(right)
         # Its unmatched elements may still be partners of a preserved input that comes later.
         hopeful = not right.preserve and any(each.preserve for each in waiting)

@@ -34,7 +34,7 @@ from jaqldask.syntax.tree import (
     Variable,
     builtin_call,
 )
-from jaqldask.syntax.walk import count_uses, fresh_copy, free_variables, map_children, substitute
+from jaqldask.syntax.walk import count_uses, free_variables, fresh_copy, map_children, substitute
 
 
 def _is_path(node: Expr) -> bool:

@@ -121,7 +121,9 @@ class Uses:
                 assert_never(node)
         return self
 
-    def input_of(self, node: tree.Filter | tree.Transform | tree.Expand | tree.Sort, use: Use) -> Use:
+    def input_of(
+        self, node: tree.Filter | tree.Transform | tree.Expand | tree.Sort, use: Use
+    ) -> Use:
         """The use of an operator's input elements, given that of its output elements."""
         if isinstance(node, tree.Transform | tree.Expand):
             wanted = use if isinstance(node, tree.Transform) else elements(use)

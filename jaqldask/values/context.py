@@ -39,6 +39,12 @@ class Context(Protocol):
     def local(self, key: Hashable, make: Callable[[], T]) -> T:
         """State that lasts for this statement, or in a worker for this task."""
 
+    def send(self, channel: str, payload: Any) -> None:
+        """Hand `payload` to the client: once for each task that counts, in partition order."""
+
+    def model(self, name: str) -> Any:
+        """A Python object of the session's, which each worker receives once."""
+
     def temporary_location(self) -> str:
         """A new location, removed when the statement ends."""
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import datetime
 from decimal import Decimal
+from itertools import repeat
 from math import isnan
 from typing import Any
 from zlib import crc32
@@ -147,3 +148,15 @@ def stable_hash(key: Any) -> int:
         return hash(sum(map(stable_hash, key)))
     # Equal schemas may differ in their text, so they all share one hash.
     return 0 if isinstance(key, Schema) else crc32(repr(key).encode())
+
+
+def stable_hashes(keys: list[Any]) -> Iterator[int]:
+    """A well-mixed form of each key's `stable_hash`."""
+    kinds = set(map(type, keys))
+    hashes: Iterable[Any] = map(stable_hash, keys)
+    if kinds <= {int, float}:
+        hashes = map(hash, keys)
+    elif kinds == {str}:
+        hashes = map(crc32, map(str.encode, keys, repeat("utf-8"), repeat("surrogatepass")))
+    # An integer is its own hash, but the hash of a tuple mixes its bits.
+    return map(hash, zip(hashes))

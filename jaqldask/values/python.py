@@ -34,7 +34,9 @@ def is_plain(values: Array) -> bool:
             return False
         # A list that holds itself twice would double at every level.
         arrays = list({id(array): array for array in arrays}.values()) if depth > 8 else arrays
-        records = list({id(record): record for record in records}.values()) if depth > 8 else records
+        records = (
+            list({id(record): record for record in records}.values()) if depth > 8 else records
+        )
         values = [*chain.from_iterable(map(dict.values, records)), *chain.from_iterable(arrays)]
     return False
 

@@ -52,10 +52,14 @@ def join_columns(
     table = join_table([(right_keys, right[1])])
     yield from matching_pairs(table, left_keys, left[1])
     if keep_left:
-        yield from ((row, None) for k, row in zip(left_keys, left[1], strict=True) if k not in table)
+        yield from (
+            (row, None) for k, row in zip(left_keys, left[1], strict=True) if k not in table
+        )
     if keep_right:
         met = set(left_keys) - {None}
-        yield from ((None, row) for k, row in zip(right_keys, right[1], strict=True) if k not in met)
+        yield from (
+            (None, row) for k, row in zip(right_keys, right[1], strict=True) if k not in met
+        )
 
 
 def take(column: Sequence[Value], positions: Iterable[int]) -> Array:

@@ -1,0 +1,141 @@
+"""Python objects as variables. Dask's collections and Arrow's tables stay in partitions."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from jaqldask.functions.python import PythonFunction, from_python
+from jaqldask.io.base import Batch, ColumnBatch, Request
+from jaqldask.runtime.engines.base import Partition, Ref
+from jaqldask.runtime.flows import Dataset, Flow, Opened, Origin, flow_from, in_batches
+from jaqldask.runtime.work import Reader, Task
+from jaqldask.syntax.tree import Expr, Index, Literal, Named, builtin_call
+from jaqldask.values.types import Function
+from jaqldask.values.use import Use
+
+if TYPE_CHECKING:
+    from jaqldask.runtime.planner import Planner
+
+# A Dask partition's size is not known before it is computed.
+_ASSUMED_PARTITION = 16 << 20
+
+
+def _content(task: Task) -> Any:
+    return task.inputs[0][0] if task.inputs else task.piece
+
+
+class _ObjectReader(Reader):
+    def __init__(self, use: Use, is_one_value: bool) -> None:
+        self.columns = use.columns()
+        self.is_one_value = is_one_value
+
+    def batches(self, task: Task) -> Iterator[Batch]:
+        for batch in in_batches([_content(task)] if self.is_one_value else _content(task)):
+            yield Batch(from_python(self._narrowed(batch.rows)))
+
+    def _narrowed(self, rows: list[Any]) -> list[Any]:
+        """Without the fields that the query does not use, which then need no checking."""
+        if not self.columns or set(map(type, rows)) != {dict}:
+            return rows
+        return [{name: row[name] for name in self.columns if name in row} for row in rows]
+
+
+class _FrameReader(Reader):
+    """Reads a pandas DataFrame or an Arrow table."""
+
+    def batches(self, task: Task) -> Iterator[Batch | ColumnBatch]:
+        import pyarrow as pa
+
+        frame = _content(task)
+        if isinstance(frame, pa.Table):
+            yield ColumnBatch(frame)
+            return
+        from jaqldask.io.arrow import records, table_of
+
+        names = list(map(str, frame.columns))
+        columns = [frame.iloc[:, at] for at in range(len(names))]
+        if all(column.dtype != object and column.dtype.kind not in "mc" for column in columns):
+            arrays = dict(zip(names, map(pa.Array.from_pandas, columns), strict=True))
+            yield ColumnBatch(table_of(arrays, len(frame)))
+            return
+        # Arrow would make one type of a column's mixed values.
+        values = [from_python(c.astype(object).where(c.notna(), None).tolist()) for c in columns]
+        yield from in_batches(records(names, values, len(frame)))
+
+
+def _of_class(value: Any, module: str, *names: str) -> bool:
+    # Whoever holds one of a library's objects has imported the library.
+    classes = (getattr(sys.modules.get(module), name, None) for name in names)
+    return isinstance(value, tuple(filter(None, classes)))
+
+
+def _held_by_dask(collection: Any) -> Partition:
+    return Partition(inputs=[[Ref(collection.key, owner=collection)]])
+
+
+class Collection(Dataset, Origin):
+    name = "input"
+    is_input = True
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+        if _of_class(content, "pyarrow", "Table"):
+            self.size = content.nbytes
+        elif _of_class(content, "pandas", "DataFrame"):
+            self.size = int(content.memory_usage().sum())
+        else:
+            self.size = _ASSUMED_PARTITION * getattr(content, "npartitions", 0)
+
+    def flow(self, planner: Planner, use: Use) -> Flow:
+        return flow_from(self)
+
+    def open(self, planner: Planner, request: Callable[[], Request], may_guess: bool) -> Opened:
+        content, use = self.content, request().use
+        if _of_class(content, "dask.bag", "Bag"):
+            refs = [Ref(key, owner=content) for key in content.__dask_keys__()]
+            return Opened(_ObjectReader(use, False), [Partition(inputs=[[ref]]) for ref in refs])
+        if _is_one_value(content):
+            return Opened(_ObjectReader(use, True), [_held_by_dask(content)])
+        is_arrow = _of_class(content, "pyarrow", "Table")
+        if (wanted := use.columns()) is not None:
+            names = content.column_names if is_arrow else content.columns
+            used = [name for name in dict.fromkeys(names) if str(name) in wanted]
+            content = content.select(used) if is_arrow else content[used]
+        if hasattr(content, "to_delayed"):
+            return Opened(_FrameReader(), list(map(_held_by_dask, content.to_delayed())))
+        reader = _FrameReader()
+        # Sending a frame to other processes costs more than most queries over it.
+        reader.client_only = not planner.engine.is_lazy
+        step = max(1, len(content) * planner.split_size(self.size) // max(self.size, 1))
+        rows = content if is_arrow else content.iloc
+        starts = range(0, max(len(content), 1), step)
+        return Opened(reader, [Partition(rows[start : start + step]) for start in starts])
+
+
+def _is_one_value(value: Any) -> bool:
+    return _of_class(value, "dask.delayed", "Delayed") or _of_class(value, "distributed", "Future")
+
+
+def bind(name: str, value: Any) -> Expr:
+    """The tree that stands for a variable passed from Python."""
+    if _of_class(value, "pyarrow", "RecordBatch"):
+        value = sys.modules["pyarrow"].Table.from_batches([value])
+    elif _of_class(value, "dask.bag", "Item"):
+        value = value.to_delayed()
+    elif _of_class(value, "dask.dataframe", "Series"):
+        value = value.to_bag()
+    if _is_one_value(value):
+        return Index(builtin_call("unspool", Named(name, Collection(value))), Literal(0))
+    kinds = {
+        "dask.bag": "Bag",
+        "dask.dataframe": "DataFrame",
+        "pandas": "DataFrame",
+        "pyarrow": "Table",
+    }
+    if any(_of_class(value, module, kind) for module, kind in kinds.items()):
+        return builtin_call("unspool", Named(name, Collection(value)))
+    if callable(value) and not isinstance(value, Function):
+        return Named(name, PythonFunction(value, name))
+    return Named(name, from_python(value))

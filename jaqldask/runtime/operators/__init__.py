@@ -1,0 +1,1 @@
+"""How each operator on a dataset becomes stages."""

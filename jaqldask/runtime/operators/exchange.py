@@ -1,0 +1,124 @@
+"""Moves rows with equal keys to one partition, each key's rows staying in order."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+from jaqldask.plan.stage import Column
+from jaqldask.runtime.blocks import Shares, buffered
+from jaqldask.runtime.flows import Flow
+from jaqldask.runtime.stages import Done, Ending, run_stage
+from jaqldask.runtime.work import Chunk, Collector, Task
+from jaqldask.syntax.tree import Expr, Var, Variable
+from jaqldask.values.order import stable_hashes, to_keys
+from jaqldask.values.relational import add_to_groups, take
+from jaqldask.values.types import Array
+from jaqldask.values.use import Use
+
+if TYPE_CHECKING:
+    from jaqldask.runtime.engines.base import Engine
+    from jaqldask.runtime.planner import Planner
+
+_MOST_BUCKETS = 1024
+_FAN_OUT = 16
+# Below this many bytes, a partition is not worth its task.
+_SMALLEST_PARTITION = 1 << 19
+
+
+def bucket_count(planner: Planner, size: int) -> int:
+    """Enough for input of this size. Buckets that turn out small are read together."""
+    splits = -(-size // planner.split_size(size))
+    at_least = min(splits, 4 * planner.engine.workers) if splits > 1 else 1
+    return min(_MOST_BUCKETS, max(at_least, -(-2 * size // planner.engine.buffer)))
+
+
+def scatter(task: Task, count: int, columns: Sequence[Array], label: Any = None) -> None:
+    """Store rows in the bucket of their key, which is the first column."""
+    keys = columns[0]
+    if count == 1:
+        task.blocks.add(columns, len(keys), 0, label)
+        return
+    buckets = map(count.__rmod__, stable_hashes(keys))
+    for bucket, at in add_to_groups(defaultdict(list), buckets, range(len(keys))).items():
+        task.blocks.add([take(column, at) for column in columns], len(at), bucket, label)
+
+
+class _Scatterer(Collector):
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def collect(self, chunks: Iterator[Chunk], task: Task) -> None:
+        for keys, rows in buffered(chunks, task.buffer // 4):
+            scatter(task, self.count, [to_keys(keys), rows])
+
+
+def by_key(planner: Planner, flow: Flow, item: Variable, key: Expr, use: Use, count: int) -> Done:
+    """Blocks of a key column and a row column, in `count` buckets."""
+    columns = Column(key), Column(Var(item), use.decoded())
+    return run_stage(planner, flow, Ending("exchange", item, columns, _Scatterer(count)))
+
+
+def partition_size(planner: Planner, total: int) -> int:
+    """How many stored bytes a task after an exchange should get."""
+    engine = planner.engine
+    even = (
+        max(total // (2 * engine.workers), _SMALLEST_PARTITION) if engine.is_large(total) else total
+    )
+    return min(even, engine.buffer // 2, engine.split_size or even)
+
+
+def bucket_sizes(done: Done) -> Counter[int]:
+    sizes: Counter[int] = Counter()
+    for output in done.outputs:
+        sizes.update(output.report.stored)
+    return sizes
+
+
+def bucket_ranges(planner: Planner, count: int, *inputs: Done) -> list[range]:
+    """The buckets that each task reads, by their measured sizes."""
+    if planner.engine.is_lazy:
+        return [range(bucket, bucket + 1) for bucket in range(count)]
+    sizes: Counter[int] = sum(map(bucket_sizes, inputs), Counter())
+    limit = partition_size(planner, sizes.total())
+    starts, filled = [0], 0
+    for bucket in sorted(sizes):
+        if filled and filled + sizes[bucket] > limit:
+            starts.append(bucket)
+            filled = 0
+        filled += sizes[bucket]
+    return [range(start, stop) for start, stop in pairwise([*starts, count])]
+
+
+def _pick_buckets(start: int, stop: int, shares: Shares) -> Shares:
+    return Shares({bucket: shares[bucket] for bucket in range(start, stop) if bucket in shares})
+
+
+def _merge_shares(parts: list[Shares]) -> Shares:
+    merged = Shares()
+    for shares in parts:
+        for bucket, blocks in shares.items():
+            merged.setdefault(bucket, []).extend(blocks)
+    return merged
+
+
+def regroup(engine: Engine, sources: list[Any], ranges: Sequence[range]) -> list[list[Any]]:
+    """For each range of buckets, its shares in the order of their sources.
+
+    Shares travel in rounds, each cut at most 16 ways, so the number of tasks grows as n log n.
+    """
+    if len(ranges) == 1:
+        return [sources]
+    step = -(-len(ranges) // _FAN_OUT)
+    inputs: list[list[Any]] = []
+    for at in range(0, len(ranges), step):
+        inner = ranges[at : at + step]
+        picks = [engine.apply(_pick_buckets, inner[0].start, inner[-1].stop, s) for s in sources]
+        if len(inner) > 1:
+            width = -(-len(ranges) // step)
+            starts = range(0, len(picks), width)
+            picks = [engine.apply(_merge_shares, picks[first : first + width]) for first in starts]
+        inputs += regroup(engine, picks, inner)
+    return inputs

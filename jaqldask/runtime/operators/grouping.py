@@ -1,0 +1,82 @@
+"""`group` whose body needs each group's rows, and `group` of several inputs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import compress
+from typing import TYPE_CHECKING
+
+from jaqldask.io.base import Batch
+from jaqldask.rewrite.uses import Uses, elements
+from jaqldask.runtime.blocks import Input, blocks_of
+from jaqldask.runtime.engines.base import Partition
+from jaqldask.runtime.flows import Flow, Ready, in_batches, over_tuples, size_of
+from jaqldask.runtime.operators.exchange import bucket_count, bucket_ranges, by_key, regroup
+from jaqldask.runtime.work import Reader, Task
+from jaqldask.syntax.tree import Group
+from jaqldask.values.order import stable_hashes
+from jaqldask.values.relational import Groups, add_to_groups, cogroups
+from jaqldask.values.types import Array
+from jaqldask.values.use import Use
+
+if TYPE_CHECKING:
+    from jaqldask.runtime.planner import Planner
+
+
+def stored_size(shares: Input) -> int:
+    return sum(block.size for block in blocks_of(shares))
+
+
+def keyed_rows(shares: Input, turn: int, turns: int) -> Iterator[list[Array]]:
+    """Pairs of a key column and a row column, for one of `turns` disjoint sets of keys."""
+    for block in blocks_of(shares):
+        keys, rows = block.load()
+        if turns > 1:
+            # The low bits have chosen the bucket.
+            chosen = [(code >> 20) % turns == turn for code in stable_hashes(keys)]
+            keys, rows = list(compress(keys, chosen)), list(compress(rows, chosen))
+        yield [keys, rows]
+
+
+class _GroupReader(Reader):
+    def __init__(self, inputs: int) -> None:
+        self.width = 1 + inputs
+
+    def batches(self, task: Task) -> Iterator[Batch]:
+        turns = sum(map(stored_size, task.inputs)) // task.buffer + 1
+        for turn in range(turns):
+            yield from in_batches(
+                cogroups([_groups(shares, turn, turns) for shares in task.inputs])
+            )
+
+
+def _groups(shares: Input, turn: int, turns: int) -> Groups:
+    groups: Groups = defaultdict(list)
+    for keys, rows in keyed_rows(shares, turn, turns):
+        add_to_groups(groups, keys, rows)
+    return groups
+
+
+def cogroup(planner: Planner, node: Group, use: Use) -> Flow:
+    uses = Uses().visit(node.body, elements(use))
+    members = [uses.of(each.members).element().decoded() for each in node.inputs]
+    flows = [
+        planner.flow(each.source, needed | Uses().visit(each.key).of(each.item))
+        for each, needed in zip(node.inputs, members, strict=True)
+    ]
+    count = bucket_count(planner, sum(map(size_of, flows)))
+    sides = [
+        by_key(planner, flow, each.item, each.key, needed, count)
+        for each, flow, needed in zip(node.inputs, flows, members, strict=True)
+    ]
+    ranges = bucket_ranges(planner, count, *sides)
+    inputs = zip(*(regroup(planner.engine, side.data, ranges) for side in sides), strict=True)
+    origin = Ready(
+        "group",
+        _GroupReader(len(sides)),
+        [Partition(inputs=each) for each in inputs],
+        sum(side.size for side in sides),
+        [side.number for side in sides],
+    )
+    return over_tuples(origin, [node.key, *(each.members for each in node.inputs)], node.body)

@@ -1,0 +1,167 @@
+"""`join` of two inputs: a small side goes to every task, else both go through the exchange."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain, repeat
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from jaqldask.io.base import Batch
+from jaqldask.rewrite.uses import Uses, elements
+from jaqldask.runtime.blocks import Block, Input, blocks_of
+from jaqldask.runtime.engines.base import Partition
+from jaqldask.runtime.flows import Flow, Ready, in_batches, over_tuples, size_of, then
+from jaqldask.runtime.operators.exchange import (
+    bucket_count,
+    bucket_ranges,
+    bucket_sizes,
+    by_key,
+    regroup,
+)
+from jaqldask.runtime.operators.grouping import stored_size
+from jaqldask.runtime.stages import Done
+from jaqldask.runtime.work import Reader, Task, Unpacked
+from jaqldask.syntax.tree import Expand, Join, JoinInput, Literal, Var, Variable, builtin_call
+from jaqldask.values.relational import Groups, join_table, matching_pairs
+from jaqldask.values.types import Value
+from jaqldask.values.use import Use
+
+if TYPE_CHECKING:
+    from jaqldask.runtime.planner import Planner
+
+
+class _Broadcast(Unpacked):
+    def __init__(self, blocks: list[Block]) -> None:
+        self.blocks = blocks
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Broadcast, (self.blocks,)
+
+    @cached_property
+    def value(self) -> Groups:  # type: ignore[override]  # Read-only all the same.
+        return join_table(block.load() for block in self.blocks)
+
+
+class _PairReader(Reader):
+    """A hash join, with the table built from as much of the smaller side as fits at a time."""
+
+    width = 2
+
+    def __init__(self, preserved: tuple[bool, ...]) -> None:
+        self.preserved = preserved
+
+    def batches(self, task: Task) -> Iterator[Batch]:
+        built = min((0, 1), key=lambda side: stored_size(task.inputs[side]))
+        pairs = self._pairs(task, task.inputs[1 - built], task.inputs[built], built)
+        for batch in in_batches(pairs):
+            yield batch if built else Batch([(row, probe) for probe, row in batch.rows])
+
+    def _pairs(
+        self, task: Task, probes: Input, rows: Input, built: int
+    ) -> Iterator[tuple[Any, Any]]:
+        keeps_probes, keeps_rows = self.preserved[1 - built], self.preserved[built]
+        met: set[Any] = set()
+        for blocks in _in_turns(list(blocks_of(rows)), task.buffer):
+            table = join_table(block.load() for block in blocks)
+            for block in blocks_of(probes):
+                task.check()
+                keys, values = block.load()
+                yield from matching_pairs(table, keys, values)
+                if keeps_probes or keeps_rows:
+                    met |= table.keys() & keys
+        if keeps_probes:
+            yield from zip(_unmatched(probes, met), repeat(None))
+        if keeps_rows:
+            yield from zip(repeat(None), _unmatched(rows, met))
+
+
+def _in_turns(blocks: list[Block], limit: int) -> Iterator[list[Block]]:
+    start = size = 0
+    for at, block in enumerate(blocks):
+        if size and size + block.size > limit:
+            yield blocks[start:at]
+            start, size = at, 0
+        size += block.size
+    yield blocks[start:]
+
+
+def _unmatched(shares: Input, met: set[Any]) -> Iterator[Value]:
+    pairs = chain.from_iterable(zip(*block.load(), strict=True) for block in blocks_of(shares))
+    return (row for key, row in pairs if key not in met)
+
+
+def join(planner: Planner, node: Join, use: Use) -> Flow:
+    uses = Uses().visit(node.body, elements(use))
+    keys = [side.key or Literal(None) for side in node.inputs]
+    needs = [uses.of(side.item).decoded() for side in node.inputs]
+    flows = [
+        planner.flow(side.source, needed | Uses().visit(key).of(side.item))
+        for side, key, needed in zip(node.inputs, keys, needs, strict=True)
+    ]
+    count = bucket_count(planner, sum(map(size_of, flows)))
+    # A preserved side cannot be broadcast: no one task would know which rows found no partner.
+    small = min((1, 0), key=lambda at: (node.inputs[at].preserve, size_of(flows[at])))
+    large = 1 - small
+
+    def exchanged(at: int) -> Done:
+        return by_key(planner, flows[at], node.inputs[at].item, keys[at], needs[at], count)
+
+    done = {small: exchanged(small)}
+    if not node.inputs[small].preserve and done[small].size <= planner.engine.buffer // 2:
+        probing = replace(node.inputs[large], key=keys[large])
+        return _broadcast(planner, node, flows[large], probing, node.inputs[small], done[small])
+    done[large] = exchanged(large)
+    sides = [done[0], done[1]]
+    preserved = tuple(side.preserve for side in node.inputs)
+    origin = Ready(
+        "join",
+        _PairReader(preserved),
+        list(_partitions(planner, count, sides, preserved)),
+        sum(side.size for side in sides),
+        [side.number for side in sides],
+    )
+    flow = over_tuples(origin, [side.item for side in node.inputs], node.body)
+    return [replace(branch, details={"join": "exchange"}) for branch in flow]
+
+
+def _broadcast_table(shares: Input) -> _Broadcast:
+    return _Broadcast(list(blocks_of(shares)))
+
+
+def _broadcast(
+    planner: Planner, node: Join, flow: Flow, large: JoinInput, small: JoinInput, done: Done
+) -> Flow:
+    engine, table = planner.engine, Variable("table")
+    rows = engine.apply(_broadcast_table, done.data if engine.is_lazy else engine.fetch(done.data))
+    nobody = Literal([None] if large.preserve else [])
+    partners = builtin_call(
+        "matches", Var(table), large.key or Literal(None), nobody, site=node.site
+    )
+    step = Expand(nobody, large.item, Expand(partners, small.item, node.body), site=node.site)
+    details = {"join": f"broadcast of stage {done.number + 1}"}
+    return [
+        replace(branch, values=branch.values | {table: rows}, details=branch.details | details)
+        for branch in then(flow, step)
+    ]
+
+
+def _partitions(
+    planner: Planner, count: int, sides: list[Done], preserved: Sequence[bool]
+) -> Iterator[Partition]:
+    """A heavy side of a range is shared among tasks, each with all of the other side."""
+    engine = planner.engine
+    ranges = bucket_ranges(planner, count, *sides)
+    sizes = None if engine.is_lazy else list(map(bucket_sizes, sides))
+    regrouped = [regroup(engine, side.data, ranges) for side in sides]
+    for buckets, *inputs in zip(ranges, *regrouped, strict=True):
+        weights = [sum(side[bucket] for bucket in buckets) for side in sizes] if sizes else [0, 0]
+        heavy = weights.index(max(weights))
+        pieces = 1 if preserved[1 - heavy] else weights[heavy] // engine.buffer + 1
+        shares = inputs[heavy]
+        step = -(-len(shares) // pieces)
+        for start in range(0, len(shares), step):
+            piece = shares[start : start + step]
+            yield Partition(inputs=[inputs[0], piece] if heavy else [piece, inputs[1]])

@@ -1,0 +1,195 @@
+"""`sort` and `top`: each task stores sorted runs, and each range of keys merges its part of them."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from functools import cmp_to_key, partial
+from itertools import accumulate, chain
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from jaqldask.io.base import Batch
+from jaqldask.plan.stage import Column
+from jaqldask.rewrite.uses import Uses
+from jaqldask.runtime.blocks import Block, Buffer, Shares, blocks_of, buffered
+from jaqldask.runtime.engines.base import Partition
+from jaqldask.runtime.flows import Flow, Ready, flow_from, size_of
+from jaqldask.runtime.operators.exchange import bucket_count, partition_size, regroup
+from jaqldask.runtime.stages import Ending, conclude, run_stage
+from jaqldask.runtime.work import BATCH_ROWS, Chunk, Collector, Reader, Task
+from jaqldask.syntax.tree import Expr, Sort, Var, Variable
+from jaqldask.values.json_lines import encode_lines
+from jaqldask.values.order import compare, sorted_positions
+from jaqldask.values.relational import take
+from jaqldask.values.types import Array
+from jaqldask.values.use import VERBATIM, Use
+
+if TYPE_CHECKING:
+    from jaqldask.runtime.planner import Planner
+
+#: A row's keys, and the place of its block in the input, which settles ties.
+Mark: TypeAlias = tuple[Array, tuple[int, int]]
+_BLOCKS_FOR_A_RANGE = 8
+_MOST_BLOCKS_IN_A_RUN = 1024
+_COMPARABLE = {int: frozenset({int, float}), float: frozenset({int, float}), str: frozenset({str})}
+
+
+def _mark_order(descending: Sequence[bool]) -> Callable[[Mark], Any]:
+    def difference(left: Mark, right: Mark) -> int:
+        for first, second, reverse in zip(left[0], right[0], descending, strict=True):
+            if found := compare(first, second):
+                return -found if reverse else found
+        return (left[1] > right[1]) - (left[1] < right[1])
+
+    return cmp_to_key(difference)
+
+
+def _sorted(columns: list[Array], descending: Sequence[bool], limit: int | None) -> list[Array]:
+    positions = sorted_positions(columns[:-1], descending)[:limit]
+    return [take(column, positions) for column in columns]
+
+
+class _RunWriter(Collector):
+    """Its note is each block's first mark and size."""
+
+    def __init__(self, descending: Sequence[bool], ranges: int, as_json: bool) -> None:
+        self.descending = descending
+        self.blocks = min(ranges * _BLOCKS_FOR_A_RANGE, _MOST_BLOCKS_IN_A_RUN) if ranges > 1 else 1
+        self.as_json = as_json
+
+    def collect(self, chunks: Iterator[Chunk], task: Task) -> list[tuple[Mark, int]]:
+        if self.as_json:
+            chunks = ((*keys, encode_lines(rows).splitlines(True)) for *keys, rows in chunks)
+        blocks: list[Block] = []
+        for run in buffered(chunks, task.buffer // 2):
+            columns = _sorted(run, self.descending, None)
+            step = -(-len(columns[0]) // self.blocks)
+            for start in range(0, len(columns[0]), step):
+                piece = [column[start : start + step] for column in columns]
+                place = task.number, len(blocks)
+                ends = [([column[at] for column in piece[:-1]], place) for at in (0, -1)]
+                blocks.append(task.blocks.add(piece, len(piece[0]), label=ends))
+        return [(block.label[0], block.size) for block in blocks]
+
+
+class _Selector(Collector):
+    """Keeps a task's best rows, and tells its loop which keys can no longer be among them."""
+
+    def __init__(self, descending: Sequence[bool], limit: int) -> None:
+        self.descending = descending
+        self.limit = limit
+
+    def collect(self, chunks: Iterator[Chunk], task: Task) -> None:
+        best = Buffer(0)
+        for chunk in chunks:
+            best.add(chunk)
+            if len(best) > 2 * self.limit:
+                best.add(_sorted(best.take(), self.descending, self.limit))
+                last = best.columns[0][-1] if best else None
+                task.cutoff = last, _COMPARABLE.get(type(last), frozenset())
+        if best:
+            columns = _sorted(best.take(), self.descending, self.limit)
+            task.blocks.add(columns, len(columns[0]))
+
+
+class _RangeReader(Reader):
+    def __init__(self, descending: Sequence[bool], limit: int | None = None) -> None:
+        self.descending = descending
+        self.limit = limit
+        self.boundaries = Variable("boundaries")
+
+    def batches(self, task: Task) -> Iterator[Batch]:
+        boundaries = task.values[self.boundaries]
+        low, high = [None, *boundaries, None][task.piece : task.piece + 2]
+        columns: list[Array] = [[] for _ in range(len(self.descending) + 1)]
+        for block in blocks_of(task.inputs[0]):
+            loaded = block.load()
+            inside = slice(self._cut(block, loaded, low), self._cut(block, loaded, high))
+            for column, part in zip(columns, loaded, strict=True):
+                column += part[inside]
+            if self.limit is not None and len(columns[0]) > 2 * self.limit + BATCH_ROWS:
+                columns = _sorted(columns, self.descending, self.limit)
+        positions = sorted_positions(columns[:-1], self.descending)[: self.limit]
+        for start in range(0, len(positions), BATCH_ROWS):
+            yield Batch(take(columns[-1], positions[start : start + BATCH_ROWS]))
+
+    def _cut(self, block: Block, columns: list[Array], boundary: Mark | None) -> int | None:
+        """How many of the block's rows come before the boundary."""
+        if boundary is None:
+            return None
+        order = _mark_order(self.descending)
+        (first, place), (last, _) = block.label
+        if order((first, place)) >= order(boundary):
+            return 0
+        if order((last, place)) < order(boundary):
+            return block.rows
+        return bisect_left(
+            range(block.rows),
+            order(boundary),
+            key=lambda at: order(([column[at] for column in columns[:-1]], place)),
+        )
+
+
+def _boundaries(descending: Sequence[bool], count: int, notes: list[list[Any]]) -> list[Mark]:
+    """The marks at which each range but the first begins, for ranges of like size."""
+    samples = list(chain.from_iterable(notes))
+    if not samples:
+        return [([None] * len(descending), (0, 0))] * (count - 1)
+    keys = [list(column) for column in zip(*(mark[0] for mark, _ in samples), strict=True)]
+    samples = take(samples, sorted_positions(keys, descending))
+    before = list(accumulate((size for _, size in samples), initial=0))
+    starts = (bisect_left(before, before[-1] * at / count) for at in range(1, count))
+    return [samples[min(start, len(samples) - 1)][0] for start in starts]
+
+
+def _assign_to_ranges(descending: Sequence[bool], boundaries: list[Mark], runs: Shares) -> Shares:
+    """A block goes to every range that it overlaps."""
+    order, shares = _mark_order(descending), Shares()
+    marks = list(map(order, boundaries))
+    for block in blocks_of([runs]):
+        first, last = (bisect_right(marks, order(end)) for end in block.label)
+        for bucket in range(first, last + 1):
+            shares.setdefault(bucket, []).append(block)
+    return shares
+
+
+def _input(planner: Planner, node: Sort, payload: Column) -> tuple[Flow, tuple[Column, ...]]:
+    uses = Uses()
+    columns = (*map(Column, node.keys), payload)
+    for column in columns:
+        uses.visit(column.value, column.use)
+    return planner.flow(node.source, uses.of(node.item)), columns
+
+
+def sort(planner: Planner, node: Sort, use: Use, as_json: Expr | None = None) -> Flow:
+    """With `as_json`, an expression over the item, the rows are its lines of JSON."""
+    payload = Column(as_json, VERBATIM) if as_json else Column(Var(node.item), use.decoded())
+    flow, columns = _input(planner, node, payload)
+    engine, count = planner.engine, bucket_count(planner, size_of(flow))
+    writer = _RunWriter(node.descending, count, as_json is not None)
+    done = run_stage(planner, flow, Ending("sort", node.item, columns, writer))
+    if not engine.is_lazy:
+        blocks = sum(len(output.report.note) for output in done.outputs)
+        count = max(1, min(blocks, -(-done.size // max(partition_size(planner, done.size), 1))))
+    boundaries = conclude(planner, done, partial(_boundaries, node.descending, count))
+    assign = partial(_assign_to_ranges, node.descending)
+    shares = (
+        [engine.apply(assign, boundaries, runs) for runs in done.data] if count > 1 else done.data
+    )
+    inputs = regroup(engine, shares, [range(at, at + 1) for at in range(count)])
+    partitions = [Partition(at, [each]) for at, each in enumerate(inputs)]
+    reader = _RangeReader(node.descending)
+    values = {reader.boundaries: boundaries}
+    return flow_from(Ready("merge", reader, partitions, done.size, [done.number], values))
+
+
+def top(planner: Planner, node: Sort, limit: int, use: Use) -> Flow:
+    flow, columns = _input(planner, node, Column(Var(node.item), use.decoded()))
+    selector = _Selector(node.descending, limit)
+    done = run_stage(planner, flow, Ending("top", node.item, columns, selector, node.descending[0]))
+    reader = _RangeReader(node.descending, limit)
+    partitions = [Partition(0, [done.data])]
+    size = 0 if planner.engine.is_lazy else done.size
+    return flow_from(
+        Ready("merge", reader, partitions, size, [done.number], {reader.boundaries: []})
+    )

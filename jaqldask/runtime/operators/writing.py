@@ -1,0 +1,119 @@
+"""`write`: tasks stage their parts, and the client commits them all or none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from jaqldask.io.base import Sink
+from jaqldask.io.descriptor import open_sink
+from jaqldask.plan.datasets import is_dataset
+from jaqldask.rewrite.evaluation import is_pure
+from jaqldask.rewrite.inline import block
+from jaqldask.runtime.engines.base import NeedsRecords
+from jaqldask.runtime.flows import Dataset, Flow
+from jaqldask.runtime.operators.collecting import Spooled, ending_with, stored, stream
+from jaqldask.runtime.operators.sorting import sort
+from jaqldask.runtime.stages import conclude, run_stage
+from jaqldask.runtime.work import Chunk, Collector, Task
+from jaqldask.syntax.tree import Binding, Call, Expr, Named, Sort, Transform, Var, builtin_call
+from jaqldask.values.json_lines import encode_lines
+from jaqldask.values.types import Value
+from jaqldask.values.use import VERBATIM, WHOLE, Use
+
+if TYPE_CHECKING:
+    from jaqldask.runtime.planner import Planner
+
+
+class _Writer(Collector):
+    def __init__(self, sink: Sink, facts: Any) -> None:
+        self.sink = sink
+        self.facts = facts
+
+    def collect(self, chunks: Iterator[Chunk], task: Task) -> Any:
+        return self.sink.write(task.number, (rows for (rows,) in chunks if rows), self.facts)
+
+
+class _JsonWriter(Collector):
+    def __init__(self, sink: Sink, is_encoded: bool) -> None:
+        self.sink = sink
+        self.encode = b"".join if is_encoded else encode_lines
+
+    def collect(self, chunks: Iterator[Chunk], task: Task) -> Any:
+        return self.sink.write_json(task.number, (self.encode(rows) for (rows,) in chunks if rows))
+
+
+class _Surveyor(Collector):
+    def __init__(self, sink: Sink) -> None:
+        self.sink = sink
+
+    def collect(self, chunks: Iterator[Chunk], task: Task) -> Any:
+        batches = stored(chunks, task)
+        survey = self.sink.survey(batches)
+        for _ in batches:  # A survey may stop early.
+            pass
+        return survey
+
+
+class _Planned(Dataset):
+    """An expression that has been optimised already."""
+
+    def __init__(self, rows: Expr) -> None:
+        self.rows = rows
+
+    def flow(self, planner: Planner, use: Use) -> Flow:
+        return planner.flow(self.rows, use)
+
+
+def write(planner: Planner, rows: Expr, target: Expr) -> Value:
+    if planner.engine.is_lazy:
+        raise NeedsRecords
+    if not is_dataset(rows):
+        rows = Named("rows", planner.value(rows))
+    if (descriptor := planner.value(target)) is None:
+        return None
+    sink = open_sink(descriptor)
+    sink.prepare()
+    if sink.arrange is not None:
+        unarranged = builtin_call("unspool", Named("rows", _Planned(rows)))
+        rows = planner.context.prepare(Call(Named("arrange", sink.arrange), (unarranged,)))
+    try:
+        sink.commit(*_staged(planner, rows, sink))
+    except BaseException:
+        sink.abort()
+        raise
+    return descriptor
+
+
+def _staged(planner: Planner, rows: Expr, sink: Sink) -> tuple[list[Any], Any]:
+    """The parts' receipts, and the facts that they were written with."""
+    facts, use = None, WHOLE
+    writer: Collector
+    if sink.takes_json and not (sink.serial or sink.needs_survey):
+        if found := _sort_then_transforms(rows):
+            flow = sort(planner, found[0], WHOLE, as_json=found[1])
+        else:
+            flow, use = planner.flow(rows, VERBATIM), VERBATIM
+        writer = _JsonWriter(sink, is_encoded=found is not None)
+    else:
+        flow = planner.flow(rows, WHOLE)
+        if sink.needs_survey:
+            kept = run_stage(planner, flow, ending_with("survey", _Surveyor(sink), WHOLE))
+            facts, flow = conclude(planner, kept, sink.conclude), Spooled(kept).flow(planner, WHOLE)
+        if sink.serial:
+            return [sink.write(0, stream(planner, flow, WHOLE), facts)], facts
+        writer = _Writer(sink, facts)
+    ending = replace(ending_with("write", writer, use), details={"output": sink.describe()})
+    return conclude(planner, run_stage(planner, flow, ending), list), facts
+
+
+def _sort_then_transforms(rows: Expr) -> tuple[Sort, Expr] | None:
+    """A sort, and what becomes of its item: that can be encoded before it is sorted."""
+    if isinstance(rows, Sort) and rows.keys and is_dataset(rows):
+        return rows, Var(rows.item)
+    if isinstance(rows, Transform) and is_pure(rows.body):
+        if found := _sort_then_transforms(rows.source):
+            return found[0], block([Binding(rows.item, found[1])], rows.body)
+    return None
