@@ -76,8 +76,8 @@ def _header(sample: bytes, whole: bool, last_try: bool, settings: Settings) -> H
         raise JaqlError("the file starts with a Markdown fence", hint="remove both lines of ```")
     delimiter = settings.delimiter
     if settings.skip_lines:
-        for line in islice(_LINE.finditer(sample, start), min(settings.skip_lines, len(sample))):
-            start = line.end()
+        for skipped in islice(_LINE.finditer(sample, start), min(settings.skip_lines, len(sample))):
+            start = skipped.end()
     if (told := _SEP_LINE.match(sample, start)) and is_delimiter(decoded(told[1])):
         delimiter, start = delimiter or decoded(told[1]), told.end()
     data = sample[start:]

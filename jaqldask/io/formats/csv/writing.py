@@ -36,7 +36,8 @@ class Writer:
     def __init__(self, names: Sequence[str], settings: Settings) -> None:
         self._names, self._settings = names, settings
         self._delimiter = settings.delimiter or ","
-        self._special = '"\r\n' + self._delimiter
+        # In a lone column, another usual delimiter would make the name above it look like a title.
+        self._special = '"\r\n' + self._delimiter + ",;\t|:" * (len(names) == 1)
         self._needs_quotes = re.compile(
             rf"[{re.escape(self._special)}]|\A(?:[ \t\ufeff]|\Z)"
         ).search
@@ -77,7 +78,7 @@ class Writer:
         return encoded("\n".join(lines) + "\n")
 
     def _column(self, rows: list[Record], name: str) -> list[str]:
-        values = list(map(dict.get, rows, repeat(name)))
+        values: Array = list(map(dict.get, rows, repeat(name)))
         kinds = set(map(type, values))
         texts = None
         if kinds == {str} and not self._starts_oddly("\0" + "\0".join(values) + "\0"):
