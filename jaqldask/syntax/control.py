@@ -45,10 +45,18 @@ def block(p: Parser) -> Expr:
     return Block(tuple(items), result, site=p.since(first)) if items else result
 
 
+def condition(p: Parser) -> Expr:
+    """`(test)`. It is not a block, in which `a = b` for `a == b` would go unnoticed."""
+    p.expect("(")
+    test = p.pipe()
+    p.expect(")")
+    return test
+
+
 def _test(p: Parser) -> Expr:
     """`(test)`, or the 2008 form, `test then`."""
     if p.at("(") and (not p.comes_before("then", _AFTER_A_TEST) or p.has("then")):
-        return block(p)
+        return condition(p)
     test = p.expression()
     if not p.accept("then"):
         raise p.unexpected("`then`", "write if (test) value else other")

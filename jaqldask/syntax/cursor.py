@@ -41,6 +41,10 @@ class Local(NamedTuple):
     tag: str | None = None
     site: Site | None = None
 
+    @property
+    def spelling(self) -> tuple[str, str | None]:
+        return self.variable.name, self.tag
+
 
 class Cursor:
     def __init__(self, tokens: list[Token], text: str, name: str, namespace: Namespace) -> None:
@@ -170,10 +174,10 @@ class Cursor:
     def scope(self, *declared: Local) -> Iterator[None]:
         """Inside, these variables are visible, and any that `declare` adds."""
         seen = set()
-        for variable, tag, site in declared:
-            if (variable.name, tag) in seen:
-                raise JaqlError(f"the name {variable.name} is used twice here", site=site)
-            seen.add((variable.name, tag))
+        for local in declared:
+            if local.spelling in seen:
+                raise JaqlError(f"the name {local.variable.name} is used twice", site=local.site)
+            seen.add(local.spelling)
         outer = len(self._locals)
         self._locals += declared
         try:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from jaqldask.errors import JaqlError
 from jaqldask.syntax import functions, relations
-from jaqldask.syntax.control import block
+from jaqldask.syntax.control import block, condition
 from jaqldask.syntax.cursor import Local
 from jaqldask.syntax.lexer import Kind
 from jaqldask.syntax.tree import (
@@ -129,7 +129,7 @@ def _split(p: Parser, source: Expr) -> Expr:
     while not tests or p.at("if"):
         p.expect("if")
         with p.scope(local):
-            tests.append(block(p))
+            tests.append(condition(p))
         branches.append(p.expression())
     if p.accept("else"):
         branches.append(p.expression())

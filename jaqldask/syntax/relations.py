@@ -61,7 +61,7 @@ class _Grouping:
             p.advance()
             if not self.inputs:
                 self.key = named
-            elif not self.key or self.key.variable.name != named.variable.name:
+            elif not self.key or self.key.spelling != named.spelling:
                 raise JaqlError("only the first input can give the key its name", site=named.site)
         return p.within(item)
 

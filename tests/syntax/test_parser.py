@@ -59,6 +59,8 @@ def test_two_spellings_give_one_tree(text, meaning):
         ("rows -> group by $.a using a into 1", "using", "comparator"),
         ("fn(top) rows -> top 3", "3", "write #top"),
         ("1 + if (a) 1", "if", "needs parentheses"),
+        ("if (a = 1) b", "=", "== compares"),
+        ("group a by k = $, b by j = $ into 1", "j", "first input"),
         ("a % 2", "%", "mod(a, b)"),
         (r"'a\d'", "\\", r"write \\d"),
         ("x'0'", "x", "hexadecimal"),
