@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from jaqldask.errors import JaqlError
 from jaqldask.io.base import Sink
-from jaqldask.io.formats.packed_values import blocks_of_rows, pack, unpack
+from jaqldask.io.formats.packed_values import blocks_of_rows, pack_in_pieces, unpack
 from jaqldask.values.text import describe
 from jaqldask.values.types import Array, Record
 
@@ -31,12 +31,12 @@ class SpoolingSink(Sink):
     def write(self, part: int, batches: Iterable[Array], facts: Any) -> list[int]:
         self.abort()
         self._spool = TemporaryFile()  # noqa: SIM115 - closed by commit or abort
-        sizes = []
+        sizes: list[int] = []
         for block in blocks_of_rows(batches):
             if set(map(type, block)) != {dict}:
                 odd = next(row for row in block if type(row) is not dict)
                 raise JaqlError(f"the {self.describe()} takes records, not {describe(odd)}")
-            sizes.append(self._spool.write(pack(self.accept(block))))
+            sizes += map(self._spool.write, pack_in_pieces(self.accept(block)))
         return sizes
 
     def commit(self, receipts: list[Any], facts: Any) -> None:

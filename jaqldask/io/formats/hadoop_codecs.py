@@ -14,6 +14,8 @@ from jaqldask.errors import JaqlError
 
 #: The most bytes in one record or block, packed or unpacked.
 MAX_ITEM = 512 * 2**20
+#: A writer cuts a block that is larger than this, unless it is one record.
+BLOCK_SIZE = 4 * 2**20
 _PACKAGE = "org.apache.hadoop.io.compress."
 # Hadoop unpacks each piece into a buffer of 256 KiB, or of 64 KiB in early versions.
 _PIECE = 48 * 1024

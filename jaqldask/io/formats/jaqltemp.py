@@ -20,7 +20,7 @@ from jaqldask.io.formats.base import (
     byte_ranges,
     option,
 )
-from jaqldask.io.formats.packed_values import blocks_of_rows, pack, unpack
+from jaqldask.io.formats.packed_values import blocks_of_rows, pack_in_pieces, unpack
 from jaqldask.io.formats.sequence_file import NULL_WRITABLE, Header, join_files, read_split
 from jaqldask.values.schema import ANY, ArraySchema, AtomSchema, RecordSchema
 from jaqldask.values.text import describe
@@ -46,7 +46,7 @@ class JaqlTemp(FileFormat):
     def write(self, batches: Iterable[Array], out: BinaryIO, facts: Any) -> None:
         for block in blocks_of_rows(batches):
             self._check(block)
-            out.write(self.layout.pack([pack(block)]))
+            out.write(self.layout.pack(list(pack_in_pieces(block))))
 
     def splits(self, file: InputFile, size: int, request: Request) -> Iterable[FileSplit]:
         return byte_ranges(file, size)

@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import DecodeError, msgpack
 
 from jaqldask.errors import JaqlError
-from jaqldask.io.formats.hadoop_codecs import CODECS, check_size
+from jaqldask.io.formats.hadoop_codecs import BLOCK_SIZE, CODECS, check_size
 from jaqldask.io.formats.jaql_binary import stored_decimal, stored_literal
 from jaqldask.values.types import Array, NoneType, Regex, Span, Value
 
@@ -30,10 +30,20 @@ def blocks_of_rows(batches: Iterable[Array], size: int = _BLOCK_ROWS) -> Iterato
 
 
 def pack(values: Array) -> bytes:
-    try:
-        plain = _encoded(values)
-    except RecursionError:
-        raise JaqlError("a value is nested too deeply to be written") from None
+    return _compressed(_encoded(values))
+
+
+def pack_in_pieces(values: Array) -> Iterator[bytes]:
+    """Like `pack`, but large values go into as many blocks as keep each one small."""
+    plain = _encoded(values)
+    if len(plain) <= BLOCK_SIZE or len(values) == 1:
+        yield _compressed(plain)
+        return
+    for piece in blocks_of_rows([values], max(len(values) * BLOCK_SIZE // len(plain) // 2, 1)):
+        yield from pack_in_pieces(piece)
+
+
+def _compressed(plain: bytes) -> bytes:
     check_size(len(plain))
     return _ZSTD.pack(plain)
 
@@ -47,10 +57,13 @@ def unpack(data: bytes) -> Array:
 
 
 def _encoded(values: Array) -> bytes:
-    if _all_native(values):
-        with suppress(OverflowError, UnicodeError):
-            return msgpack.encode(values)
-    return msgpack.encode(_extended(values))
+    try:
+        if _all_native(values):
+            with suppress(OverflowError, UnicodeError):
+                return msgpack.encode(values)
+        return msgpack.encode(_extended(values))
+    except RecursionError:
+        raise JaqlError("a value is nested too deeply to be written") from None
 
 
 def _all_native(values: Array) -> bool:

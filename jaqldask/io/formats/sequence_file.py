@@ -13,7 +13,7 @@ import msgspec
 
 from jaqldask.errors import JaqlError
 from jaqldask.io.files import FileSplit, InputFile, whole_file
-from jaqldask.io.formats.hadoop_codecs import Codec, check_size, codec_named
+from jaqldask.io.formats.hadoop_codecs import BLOCK_SIZE, Codec, check_size, codec_named
 from jaqldask.io.streams import blocks_of
 
 MAGIC = b"SEQ\x06"
@@ -62,6 +62,8 @@ class Header(msgspec.Struct, frozen=True):
         marker, codec = self.marker, self.codec
         if codec and self.in_blocks:
             count = len(values)
+            if count > 1 and sum(map(len, values)) > BLOCK_SIZE:
+                return self.pack(values[: count // 2]) + self.pack(values[count // 2 :])
             sizes = b"".join(map(_vint_bytes, map(len, values)))
             parts = [marker, _vint_bytes(count)]
             for plain in (_vint_bytes(len(key)) * count, key * count, sizes, b"".join(values)):

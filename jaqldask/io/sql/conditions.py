@@ -17,7 +17,7 @@ from jaqldask.io.sql.database import Database
 from jaqldask.values.types import Value
 from jaqldask.values.use import Condition
 
-_OPERATORS = {
+_OPERATORS: dict[str, Any] = {
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -44,7 +44,8 @@ def predicates(
     columns: Mapping[str, Holds],
     all_of: Iterable[Condition],
 ) -> list[sa.ColumnElement[bool]]:
-    found, room = [], _MOST_PARAMETERS
+    found: list[sa.ColumnElement[bool]] = []
+    room = _MOST_PARAMETERS
     for condition in all_of:
         constants = condition.constant if condition.operator == "in" else [condition.constant]
         if len(condition.path) != 1 or (name := condition.path[0]) not in columns:

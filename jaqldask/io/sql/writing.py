@@ -68,7 +68,7 @@ class TableSink(SpoolingSink):
 
     def accept(self, records: list[Record]) -> Array:
         for name in dict.fromkeys(chain.from_iterable(records)):
-            cells = [record.get(name) for record in records]
+            cells: Array = [record.get(name) for record in records]
             kinds = set(map(type, cells))
             self._kinds[name] |= kinds - {NoneType}
             if int in kinds:
@@ -192,4 +192,7 @@ def _insert(
     labels = [f"jaql_cell_{number}" for number in range(len(table.c))]
     insert = sa.insert(table).values(dict(zip(table.c, map(sa.bindparam, labels), strict=True)))
     for rows in blocks:
-        connection.execute(insert, [dict(zip(labels, row, strict=True)) for row in rows])
+        if connection.dialect.positional:
+            connection.exec_driver_sql(str(insert.compile(connection)), rows)
+        else:
+            connection.execute(insert, [dict(zip(labels, row, strict=True)) for row in rows])
