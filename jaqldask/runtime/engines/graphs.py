@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from dask.bag.core import Bag
-from dask.task_spec import DataNode, Dict, List, Task, TaskRef
+from dask.task_spec import DataNode, List, Task, TaskRef
 
 from jaqldask.runtime.blocks import random_name
 from jaqldask.runtime.engines.base import Assignment, Ref
@@ -20,8 +20,12 @@ def _argument(value: Any, needs: list[Ref]) -> Any:
     if type(value) is list and _holds_refs(value):
         return List(*[_argument(part, needs) for part in value])
     if type(value) is dict and _holds_refs(value.values()):
-        return Dict({name: _argument(part, needs) for name, part in value.items()})
+        return Task(None, _named, DataNode(None, list(value)), _argument([*value.values()], needs))
     return DataNode(None, value)
+
+
+def _named(names: list[str], values: list[Any]) -> dict[str, Any]:
+    return dict(zip(names, values, strict=True))
 
 
 def _holds_refs(values: Iterable[Any]) -> bool:

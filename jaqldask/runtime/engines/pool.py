@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import signal
 import sys
@@ -14,6 +15,8 @@ from typing import Any
 _IDLE_SECONDS = 600
 _pools: dict[int, Any] = {}
 _lock = threading.Lock()
+# A pool that outlived loky's own module would complain as it went.
+atexit.register(_pools.clear)
 
 
 def is_warm() -> bool:
