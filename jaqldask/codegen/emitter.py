@@ -42,7 +42,7 @@ class Emitter:
             return str(value)
         if type(value) in (str, float) or (type(value) is int and abs(value) < 1 << 64):
             name = self.fresh(_CONSTANT)
-            self._constants[name] = value
+            self._constants[name] = self._globals[name] = value
             return name
         if id(value) not in self._global_names:
             label = getattr(value, "__name__", "")
@@ -158,6 +158,13 @@ class Emitter:
 class _Constants(ast.NodeTransformer):
     def __init__(self, values: dict[str, Any]) -> None:
         self.values = values
+
+    # Python warns of `1 is None` and `1[0]`, even where they never run. There the global stays.
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        return node if isinstance(node.ops[0], ast.Is | ast.IsNot) else self.generic_visit(node)
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        return node if getattr(node.value, "id", "") in self.values else self.generic_visit(node)
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         return ast.Constant(self.values[node.id]) if node.id in self.values else node
