@@ -110,6 +110,9 @@ def _direct(g: Generator, declared: Builtin, arguments: list[str], node: Call) -
             return f"({text})"
     site = [f"site={g.name_of(node.site)}"] * signature.wants_site
     value = g.call(declared.implementation, *arguments, *site)
+    if signature.yields and NoneType in (signature.result or ()):
+        checked = g.name_of(declared.implementation), g.name_of(node.site), *arguments
+        return g.call(signature.apply, *checked)  # It may give null in place of elements.
     return f"list({value})" if signature.yields else value
 
 
