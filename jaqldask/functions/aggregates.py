@@ -12,6 +12,7 @@ from jaqldask.values.text import describe
 from jaqldask.values.types import NUMBER_TYPES, Array, Function, NoneType, Value, type_of
 
 _TOTALLY_ORDERED = ({int}, {str})
+_PLAIN_NUMBERS = frozenset({int, float})
 
 
 def present(values: Array) -> Array:
@@ -64,6 +65,12 @@ class _Extreme(Aggregate[Value]):
                 )
 
     def merge(self, left: Value, right: Value) -> Value:
+        if type(left) in _PLAIN_NUMBERS and type(right) in _PLAIN_NUMBERS:
+            # Both tests fail for NaN.
+            if left < right:
+                return right if self.greatest else left
+            if left > right:
+                return left if self.greatest else right
         return self.partial([left, right])
 
     def finish(self, state: Value) -> Value:

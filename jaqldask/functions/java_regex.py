@@ -209,9 +209,11 @@ class _Translation:
             return self._set(_SPACE_SETS[letter.lower()], letter.isupper())
         if letter in "dDwWsS" and self.extended and "U" not in self.flags:
             return self._set(_ASCII_SETS[letter.lower()], letter.isupper())
+        if letter in "bB" and not self.extended and not self.class_depth:
+            return f"(?u:\\{letter})"  # Unlike \w, a word's edge knows every alphabet.
         if letter in "GX":
             self._extend()
-        if letter in "ZzR" and self.class_depth:
+        if letter in "bZzR" and self.class_depth:
             raise ValueError(f"\\{letter} cannot stand in a class")
         if letter == "Z":
             return self._line_symbol(r"\Z")

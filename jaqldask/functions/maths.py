@@ -270,7 +270,7 @@ def least(x: Value, *more: Value) -> Value:
     jaql> least(3, null, 2)
     2
     """
-    return Min().partial([x, *more])
+    return Min().merge(x, more[0]) if len(more) == 1 else Min().partial([x, *more])
 
 
 @builtin("greatest")
@@ -280,7 +280,7 @@ def greatest(x: Value, *more: Value) -> Value:
     jaql> greatest(0, -5)
     0
     """
-    return Max().partial([x, *more])
+    return Max().merge(x, more[0]) if len(more) == 1 else Max().partial([x, *more])
 
 
 @builtin("pi", inline=True)

@@ -24,15 +24,14 @@ def first_non_null(*x: Lazy) -> Value:
     return None
 
 
-@builtin("nullIf")
+@builtin("nullIf", inline=True)
 def null_if(x: Value, unwanted: Value) -> Value:
     """Null if `x` equals `unwanted`, otherwise `x`.
 
     jaql> ['-', 'ann'] -> transform nullIf($, '-')
     [null, "ann"]
     """
-    same = x == unwanted if type(unwanted) is str else compare(x, unwanted) == 0
-    return None if same else x
+    return None if (x == unwanted if type(unwanted) is str else compare(x, unwanted) == 0) else x
 
 
 @builtin("denull")

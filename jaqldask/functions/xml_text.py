@@ -202,13 +202,21 @@ def _selected(node: Any) -> Value:
     return _selected_element(node) if isinstance(node.tag, str) else node.text
 
 
-def _compile_path(source: tuple[str, tuple[tuple[str, str], ...]]) -> Any:
+def _evaluate(root: Element, path: str, namespaces: Record) -> Array:
     from lxml import etree
 
-    return etree.XPath(source[0], namespaces=dict(source[1]), regexp=False)
+    found: Array = []
 
+    def keep(_: object, result: Any) -> bool:
+        found.extend(map(_selected, result if type(result) is list else [result]))
+        return False
 
-_PATHS = Memo(_compile_path)
+    etree.XPath(path)  # It must be a whole expression to stand inside another.
+    # lxml starts a relative path at the root element, where XPath starts at the document.
+    root.xpath(
+        f"/self::node()[keep({path})]", namespaces=namespaces, extensions={(None, "keep"): keep}
+    )
+    return found
 
 
 @builtin("xpath")
@@ -223,13 +231,12 @@ def xpath(text: str, path: str, namespaces: Record | None = None) -> Array:
     jaql> xpath('<a><b/><b/></a>', 'count(//b)')
     [2.0]
     """
-    prefixes = tuple((namespaces or {}).items())
-    if not all(prefix and uri and type(uri) is str for prefix, uri in prefixes):
+    namespaces = namespaces or {}
+    if not all(prefix and uri and type(uri) is str for prefix, uri in namespaces.items()):
         raise wrong("xpath", "a record of prefix: 'URI' for namespaces", namespaces)
-    document = _parse(text).getroottree()
+    root = _parse(text)
     with _reading("an XPath", path):
-        found = _PATHS[path, prefixes](document)
-    return list(map(_selected, found if type(found) is list else [found]))
+        return _evaluate(root, path, namespaces)
 
 
 def _compile_stylesheet(stylesheet: str) -> Any:
