@@ -1,0 +1,113 @@
+"""Generated queries give one answer, however they are run. See `cases.SEEDS` for a long run."""
+
+import os
+import pickle
+import subprocess
+import sys
+
+import duckdb
+import pytest
+
+from jaqldask import Session
+from tests.properties import data
+from tests.properties.cases import Case, lines, plainly, seeds
+
+FLAVOURS = {"jsonl": "messy", "table": "messy", "parquet": "nested", "csv": "flat"}
+
+
+@pytest.mark.parametrize("seed", seeds(100))
+def test_the_optimiser_keeps_the_answer(seed):
+    case = Case(seed, "messy")
+    with Session("sync") as session:
+        case.check(lambda term: session.run(term.jaql, **case.tables))
+
+
+@pytest.mark.parametrize("seed", seeds(40))
+@pytest.mark.parametrize("format", FLAVOURS)
+def test_files_in_any_splits_give_the_answer_of_arrays(format, seed, tmp_path):
+    case = Case(f"{format} {seed}", FLAVOURS[format])
+    files = case.in_files(format, tmp_path)
+    with Session("sync", case.split_size(), optimize=case.random.random() < 0.8) as session:
+        case.check(lambda term: session.run(files + term.jaql))
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_spilling_keeps_the_answer(seed, tmp_path):
+    case = Case(f"spill {seed}", "messy")
+    files = case.in_files("jsonl", tmp_path)
+    with Session("sync", case.split_size(), memory_limit=20_000, spill_dir=tmp_path) as session:
+        case.check(lambda term: session.run(files + term.jaql))
+
+
+@pytest.mark.parametrize("seed", seeds(8))
+def test_every_scheduler_gives_the_same_answer(scheduler, seed, tmp_path):
+    format = list(FLAVOURS)[seed % len(FLAVOURS)]
+    case = Case(f"scheduler {seed}", FLAVOURS[format])
+    files = case.in_files(format, tmp_path)
+    with Session(scheduler, case.split_size(), workers=2) as session:
+        case.check(lambda term: session.run(files + term.jaql))
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_a_lazy_bag_holds_the_answer(seed, tmp_path):
+    case = Case(f"bag {seed}", "messy")
+    files = case.in_files("jsonl", tmp_path)
+    with Session("sync", case.split_size()) as session:
+        case.check(lambda term: session.bag(files + term.jaql).compute(scheduler="sync"))
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_written_output_holds_the_answer(seed, tmp_path):
+    case = Case(f"write {seed}", "messy")
+    files = case.in_files("jsonl", tmp_path)
+    out = str(tmp_path / case.random.choice(["parts", "one.jsonl"]))
+    with Session("sync", case.split_size()) as session:
+        case.check(
+            lambda term: session.run(
+                f"{files}{term.jaql} -> write(jsonl(out)); read(jsonl(out))", out=out
+            )
+        )
+
+
+@pytest.mark.parametrize("seed", seeds(40))
+def test_the_plan_runs_and_gives_the_answer(seed, tmp_path):
+    case = Case(f"explain {seed}", "messy")
+    files = case.in_files("jsonl", tmp_path)
+    with Session("sync", case.split_size()) as session:
+        case.check(lambda term: session.run(session.explain(files + term.jaql)))
+
+
+@pytest.mark.parametrize("seed", seeds(60))
+def test_duckdb_gives_the_same_answer(seed, tmp_path):
+    case = Case(f"sql {seed}", "flat", sql_only=True)
+    files = case.in_files(case.random.choice(["jsonl", "csv", "parquet"]), tmp_path)
+    with duckdb.connect() as database, Session("sync", case.split_size()) as session:
+        for name, rows in case.tables.items():
+            database.from_arrow(data.as_arrow(rows, "flat")).create(name)
+
+        def by_duckdb(term):
+            result = database.sql(term.sql)
+            return [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]
+
+        case.check(lambda term: session.run(files + term.jaql), by_duckdb)
+
+
+@pytest.mark.parametrize("hash_seed", ["0", "12345"])
+def test_the_hash_seed_does_not_matter(hash_seed, tmp_path):
+    cases, scripts = [Case(f"hash {seed}", "messy") for seed in seeds(15)[:200]], []
+    for number, case in enumerate(cases):
+        (folder := tmp_path / str(number)).mkdir()
+        scripts.append((case.in_files("jsonl", folder) + case.query.term.jaql, case.split_size()))
+    program = """if True:
+        import pickle, sys, jaqldask
+        scripts = pickle.load(sys.stdin.buffer)
+        answers = [jaqldask.Session("sync", size).run(text) for text, size in scripts]
+        pickle.dump(answers, sys.stdout.buffer)"""
+    output = subprocess.check_output(
+        [sys.executable, "-c", program],
+        input=pickle.dumps(scripts),
+        env=os.environ | {"PYTHONHASHSEED": hash_seed},
+    )
+    for case, answer in zip(cases, pickle.loads(output), strict=True):
+        expected = plainly(case.query.term.jaql, **case.tables)
+        assert lines(answer, case.query) == lines(expected, case.query), case.query.term.jaql
