@@ -29,6 +29,6 @@ def __dir__() -> list[str]:
 
 def load_ipython_extension(shell: Any) -> None:
     """`%load_ext jaqldask` adds the `%%jaql` cell."""
-    from jaqldask.session.notebook import JaqlMagics
+    from jaqldask.session.notebook import Notebook
 
-    shell.register_magics(JaqlMagics)
+    shell.register_magic_function(Notebook(shell).jaql, "line_cell")

@@ -24,7 +24,7 @@ _LAST_WORD = re.compile(r"(?<![.\w$])(?:(\w+)::)?([\w$]*)$")
 
 
 class JaqlLexer(RegexLexer):
-    tokens: ClassVar = {  # type: ignore[misc]  # Pygments reads it from the class.
+    tokens: ClassVar = {
         "root": [
             (r"//.*|/\*[\s\S]*?(?:\*/|\Z)", Comment),
             (f"{_STRING}['\"]?", String),

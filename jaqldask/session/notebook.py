@@ -6,8 +6,7 @@ from inspect import ismodule
 from typing import Any
 
 from IPython.core.error import UsageError
-from IPython.core.magic import Magics, line_cell_magic, magics_class
-from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
+from IPython.core.magic_arguments import MagicArgumentParser
 from IPython.display import display
 
 from jaqldask.errors import JaqlError
@@ -21,23 +20,28 @@ from jaqldask.session.variables import Global
 from jaqldask.values.text import dumps
 from jaqldask.values.types import Value
 
+_OPTIONS = MagicArgumentParser("%%jaql")
+_OPTIONS.add_argument("-o", "--output", metavar="NAME")
+_OPTIONS.add_argument("-s", "--session", metavar="NAME")
+_OPTIONS.add_argument("-n", "--rows", type=int, default=20)
+_OPTIONS.add_argument("--plan", action="store_true")
 
-@magics_class
-class JaqlMagics(Magics):
+
+class Notebook:
     def __init__(self, shell: Any) -> None:
-        super().__init__(shell)
         self._session = Session()
         self._python: dict[str, Any] = shell.user_ns
+        self._hidden: dict[str, Any] = shell.user_ns_hidden
 
-    @magic_arguments()
-    @argument("-o", "--output", metavar="NAME", help="keep the whole result in this variable")
-    @argument("-s", "--session", metavar="NAME", help="the variable that holds a Session to use")
-    @argument("-n", "--rows", type=int, default=20, help="how many rows to show (default 20)")
-    @argument("--plan", action="store_true", help="draw the plan, and run nothing")
-    @line_cell_magic
     def jaql(self, line: str, cell: str | None = None) -> Value:
-        """Run Jaql that sees the notebook's variables. `%jaql query` gives a Python value."""
-        options = parse_argstring(self.jaql, "" if cell is None else line)
+        """Run Jaql that sees the notebook's variables. `%jaql query` gives a Python value.
+
+        -o NAME  keep the whole result in this variable
+        -s NAME  use the Session in this variable
+        -n ROWS  show this many rows, not 20
+        --plan   draw the plan, and run nothing
+        """
+        options = _OPTIONS.parse_argstring("" if cell is None else line)
         session = self._python.get(options.session) if options.session else self._session
         if not isinstance(session, Session):
             raise UsageError(f"{options.session} is not a jaqldask.Session")
@@ -71,7 +75,7 @@ class JaqlMagics(Magics):
 
     def _is_visible(self, name: str) -> bool:
         """IPython's own names, such as `quit`, and modules would only hide Jaql's words."""
-        hidden, value = self.shell.user_ns_hidden if self.shell else {}, self._python[name]
+        hidden, value = self._hidden, self._python[name]
         return not (name in hidden and hidden[name] is value) and not ismodule(value)
 
     def _show(self, session: Session, text: str, scope: Scope, name: str | None, rows: int) -> None:

@@ -84,7 +84,11 @@ def refuse_senders(expression: Expr) -> None:
 def receiving(executor: Executor, captured: dict[str, Array]) -> Iterator[None]:
     """Take what one statement sends. Its copies and models count only if it succeeds."""
     sent = _Statement()
-    executor.receivers.update(records=sent.add_records, log=sent.add_log, model=sent.add_fragment)
+    executor.receivers = {
+        "records": sent.add_records,
+        "log": sent.add_log,
+        "model": sent.add_fragment,
+    }
     yield
     for log in sent.logs.values():
         _log.info("counted %d rows", log.count)

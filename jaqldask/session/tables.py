@@ -48,18 +48,16 @@ def _frame(table: pa.Table) -> Any:
 
 
 def local_frame(table: pa.Table) -> Any:
-    from dask.dataframe.io import from_pandas
+    from dask.dataframe import from_pandas
 
     return from_pandas(_frame(table), chunksize=_FRAME_ROWS)
 
 
 def cluster_frame(rows: Bag, client: Any) -> Any:
     """The partitions stay on the cluster. They are computed now, since the types need them all."""
-    from dask.dataframe.io import from_delayed
-    from dask.delayed import delayed
+    from dask.dataframe import from_delayed
 
-    parts = client.persist(rows.map_partitions(list)).to_delayed()
-    profiles = client.compute([delayed(_profile)(part) for part in parts], sync=True)
-    schema = unified_schema(Profile.merged(profiles))
-    frames = [delayed(_frame)(delayed(to_table)(part, schema)) for part in parts]
+    parts = client.compute(rows.map_partitions(list).to_delayed())
+    schema = unified_schema(Profile.merged(client.gather(client.map(_profile, parts))))
+    frames = client.map(_frame, client.map(to_table, parts, schema=schema))
     return from_delayed(frames, meta=_frame(to_table([], schema)), verify_meta=False)

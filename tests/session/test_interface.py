@@ -61,10 +61,13 @@ def test_iterate_needs_an_array():
 
 def test_bag_reads_no_record_before_compute(tmp_path):
     file = tmp_path / "rows.jsonl"
-    file.write_text("?\n?\n")
-    rows = jaqldask.bag("read(jsonl(p)) -> sort by [$ desc]", p=file)
     file.write_text("1\n2\n")
-    assert rows.map(str).compute(scheduler="sync") == ["2", "1"]
+    query = "read(jsonl(p)) -> sort by [$ desc]"
+    assert jaqldask.bag(query, p=file).map(str).compute(scheduler="sync") == ["2", "1"]
+    file.write_text("malformed\n")
+    rows = jaqldask.bag(query, p=file)
+    with pytest.raises(JaqlError, match="line 1"):
+        rows.compute(scheduler="sync")
 
 
 def test_bag_shares_work_with_the_users_graph():
@@ -111,7 +114,8 @@ def test_sessions_in_several_threads_keep_apart(path):
 def test_a_thousand_queries_do_not_grow_memory(path):
     def objects_after(numbers):
         for n in numbers:
-            jaql.run(f"x := read(jsonl(p)) -> filter $.id < {n} -> count()", p=path)
+            source = "[{id: x}]" if n % 10 else "read(jsonl(p))"
+            jaql.run(f"x := {source} -> filter $.id < {n} -> count()", p=path)
         gc.collect()
         return sys.getallocatedblocks()
 

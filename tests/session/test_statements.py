@@ -38,7 +38,7 @@ def calls(jaql):
         ("extern e; extern e: long := 2; e", 2),
         ("x = 5; extern x: long := 1; x", 5),
         ("1; quit; nonsense (", None),
-        ("a = 1; b := [{}]; listVariables()[*]{.var, .isTable}[1]", {"var": "b", "isTable": True}),
+        ("a = 1; b := [{}]; listVariables() -> filter $.isTable -> transform $.var", ["b"]),
     ],
 )
 def test_result(jaql, script, result):
