@@ -99,11 +99,17 @@ class Cursor:
                 return text == word
         return False
 
-    def listed(self, item: Callable[[], T], closer: str, *, stray_commas: bool = False) -> list[T]:
-        """Items with commas between, and then `closer`. A comma may follow the last."""
+    def listed(self, item: Callable[[], T], closer: str) -> list[T]:
+        """Any number of items with commas between, and then `closer`."""
+        items = [] if self.at(closer) else self.separated(item)
+        self.expect(",", closer)
+        return items
+
+    def loosely_listed(self, item: Callable[[], T], closer: str) -> list[T]:
+        """Like `listed`, with stray commas ignored."""
         items: list[T] = []
         while not self.accept(closer):
-            if not (stray_commas and self.accept(",")):
+            if not self.accept(","):
                 items.append(item())
                 if not self.at(closer):
                     self.expect(",", closer)

@@ -166,7 +166,7 @@ class Parser(Cursor):
                 return control.block(self)
             case "[":
                 self.advance()
-                elements = self.listed(self.pipe, "]", stray_commas=True)
+                elements = self.loosely_listed(self.pipe, "]")
                 return tree.ArrayOf(tuple(elements), site=self.since(token))
             case "{":
                 return records.record(self)

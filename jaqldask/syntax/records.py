@@ -33,7 +33,7 @@ Flattened: TypeAlias = list[tuple[Variable, Expr]]
 def record(p: Parser) -> Expr:
     first = p.expect("{")
     flattened: Flattened = []
-    fields = p.listed(lambda: _field(p, flattened), "}", stray_commas=True)
+    fields = p.loosely_listed(lambda: _field(p, flattened), "}")
     site = p.since(first)
     result: Expr = RecordOf(tuple(fields), site=site)
     if not flattened:

@@ -120,5 +120,5 @@ def _record(p: Parser) -> Schema:
         fields[name] = SchemaField(name, type_or_any(), optional)
 
     p.advance()
-    p.listed(field, "}", stray_commas=True)
+    p.listed(field, "}")
     return RecordSchema(fields.values(), *rest)
