@@ -1,4 +1,4 @@
-"""Aggregates: functions of an array that run in pieces, in parallel and inside `group`."""
+"""Functions of an array that run in pieces, in parallel and inside `group`."""
 
 from __future__ import annotations
 
@@ -85,6 +85,7 @@ class Min(_Extreme):
     1.5
     """
 
+    arrow_parts = ("min",)
     greatest = False
 
 
@@ -96,6 +97,7 @@ class Max(_Extreme):
     "pear"
     """
 
+    arrow_parts = ("max",)
     greatest = True
 
 

@@ -1,4 +1,4 @@
-"""Arrays: building them, taking parts of them and changing their shape."""
+"""Building arrays, taking parts of them and changing their shape."""
 
 from __future__ import annotations
 

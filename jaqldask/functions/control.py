@@ -1,4 +1,4 @@
-"""Control: calling functions, handling errors, and the session's options."""
+"""Calling functions, handling errors, and the session's options."""
 
 from __future__ import annotations
 

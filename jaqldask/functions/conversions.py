@@ -100,7 +100,9 @@ def double(x: Value) -> float | None:
     """
     return (
         float(x)
-        if type(x) is float or (type(x) is int and -1e308 < x < 1e308)
+        if type(x) is float
+        or (type(x) is int and -1e308 < x < 1e308)
+        or (type(x) is str and x.isascii() and x.replace(".", "", 1).isdigit())
         else _needed(try_double(x), x, "double", "tryDouble")
     )
 

@@ -1,4 +1,4 @@
-"""Dates: moments in UTC, kept to the millisecond.
+"""A date is a moment in UTC, kept to the millisecond.
 
 A `zone` is a name such as `'Europe/Paris'` or an offset such as `'+05:30'`; the default is UTC.
 A `unit` is `'millisecond'`, `'second'`, `'minute'`, `'hour'`, `'day'`, `'week'`, `'month'`,

@@ -34,6 +34,8 @@ def _at(site: Site | None, start: int) -> Random:
 def random_long(start: int | None = None, *, site: Site | None = None) -> int:
     """A random long from 0 to 2^63-1. With `start`, this place in the query repeats its sequence.
 
+    That sequence starts again in each task, so leave `start` out to sample a large file.
+
     jaql> randomLong() >= 0
     true
     """

@@ -1,4 +1,4 @@
-"""Records: their names and values, and new records made from them."""
+"""The names and values of records, and new records made from them."""
 
 from __future__ import annotations
 

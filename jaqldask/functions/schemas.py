@@ -1,4 +1,4 @@
-"""Types and schemas: testing values against them, and finding the shape of unknown data."""
+"""Testing values against schemas, and finding the shape of unknown data."""
 
 from __future__ import annotations
 

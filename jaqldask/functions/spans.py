@@ -1,4 +1,4 @@
-"""Spans: ranges of positions in a string."""
+"""A span is a range of positions in a string."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Statistics: spread, percentiles and distinct counts. All are aggregates, and skip nulls."""
+"""Spread, percentiles and distinct counts. All are aggregates, and skip nulls."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from string import ascii_letters, digits
 
 from jaqldask.errors import JaqlError
-from jaqldask.functions.checks import check_size, wrong
+from jaqldask.functions.checks import MAX_SIZE, check_size, wrong
 from jaqldask.functions.declare import builtin
 from jaqldask.functions.java_regex import SPLITTERS
 from jaqldask.values.text import describe, text_of
@@ -260,31 +260,40 @@ def replace(s: str, old: str, new: str) -> str:
     return s.replace(old, new) if old else s
 
 
-def _padding(function: str, missing: int, fill: str) -> str:
+def _unpadded(function: str, s: str, width: int, fill: str) -> str:
+    """The answer to a fill or a width that Python's own padding must not get."""
     if len(fill) != 1:
         raise wrong(function, "one character for fill", fill)
-    check_size(function, missing)
-    return fill * max(missing, 0)
+    check_size(function, width)
+    return s
 
 
-@builtin("lpad")
+@builtin("lpad", inline=True)
 def lpad(s: str, width: int, fill: str = " ") -> str:
     """The string with enough of the character `fill` before it to be `width` long.
 
     jaql> lpad('42', 5, '0')
     "00042"
     """
-    return _padding("lpad", width - len(s), fill) + s
+    return (
+        s.rjust(width, fill)
+        if len(fill) == 1 and 0 < width <= MAX_SIZE
+        else _unpadded("lpad", s, width, fill)
+    )
 
 
-@builtin("rpad")
+@builtin("rpad", inline=True)
 def rpad(s: str, width: int, fill: str = " ") -> str:
     """The string with enough of the character `fill` after it to be `width` long.
 
     jaql> rpad('ab', 4, '.')
     "ab.."
     """
-    return s + _padding("rpad", width - len(s), fill)
+    return (
+        s.ljust(width, fill)
+        if len(fill) == 1 and 0 < width <= MAX_SIZE
+        else _unpadded("rpad", s, width, fill)
+    )
 
 
 @builtin("tokenize", inline=True)

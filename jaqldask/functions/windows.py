@@ -1,4 +1,4 @@
-"""Windows: each element with its neighbours. They hold one window, however long the input."""
+"""Each element with its neighbours. These hold one window, however long the input."""
 
 from __future__ import annotations
 
