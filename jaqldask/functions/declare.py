@@ -102,6 +102,12 @@ class Aggregate(ABC, Generic[State]):
 
     #: The classes, other than null, that elements may have; None for any.
     accepts: frozenset[type] | None = None
+    #: Arrow's aggregations from which `from_arrow` makes states, for a column of one type.
+    arrow_parts: tuple[str, ...] = ()
+
+    def from_arrow(self, *parts: Array) -> list[State]:
+        """Each group's state, given its results for each of `arrow_parts`."""
+        return parts[0]
 
     @abstractmethod
     def partial(self, values: Array) -> State:

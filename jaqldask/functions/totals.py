@@ -81,6 +81,7 @@ class Sum(Aggregate[Value]):
     """
 
     accepts = NUMBER_TYPES
+    arrow_parts = ("sum",)
 
     def partial(self, values: Array) -> Value:
         return total_of(*numbers_among("sum", values))
@@ -101,6 +102,10 @@ class Average(Aggregate[Array]):
     """
 
     accepts = NUMBER_TYPES
+    arrow_parts = ("sum", "count")
+
+    def from_arrow(self, *parts: Array) -> list[Array]:
+        return [[total if count else 0, count] for total, count in zip(*parts, strict=True)]
 
     def partial(self, values: Array) -> Array:
         numbers, kinds = numbers_among("avg", values)

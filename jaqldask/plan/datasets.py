@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from jaqldask.functions.declare import Effect
 from jaqldask.rewrite.evaluation import called_builtin, may_skip
 from jaqldask.syntax.tree import (
     ArrayOf,
@@ -19,6 +20,7 @@ from jaqldask.syntax.tree import (
     Top,
     Transform,
 )
+from jaqldask.syntax.walk import descendants
 
 CONCATENATIONS = ("union", "append", "merge")
 
@@ -53,6 +55,15 @@ def streams_dataset(node: Expr) -> bool:
     if not (function and isinstance(node, Call) and node.arguments):
         return False
     return function.signature.parameter(0).streamed and is_dataset(node.arguments[0])
+
+
+def draws_from_seed(node: Expr) -> bool:
+    """Whether it takes numbers from a sequence that must go on from one element to the next."""
+    return any(
+        (function := called_builtin(part)) and Effect.VARIES in function.effects
+        for part in descendants(node)
+        if isinstance(part, Call) and part.arguments
+    )
 
 
 def is_job(node: Expr) -> bool:

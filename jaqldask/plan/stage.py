@@ -102,9 +102,9 @@ class Stage(msgspec.Struct, frozen=True, eq=False):
                         continue
                 for subject, operator, other in forms:
                     path, constant = field_path(subject, step.item), _constant(other, known)
-                    if path and constant is not _UNKNOWN:
-                        if operator != "in" or type(constant) is list:
-                            yield Condition(path, operator, constant)
+                    fits = type(constant) is list if operator == "in" else constant is not _UNKNOWN
+                    if path and fits:
+                        yield Condition(path, operator, constant)
 
 
 def field_path(node: Expr, item: Variable) -> tuple[str, ...] | None:

@@ -27,7 +27,7 @@ from jaqldask.syntax.tree import (
 )
 
 
-def _record(**fields: Expr) -> RecordOf:
+def record_of(**fields: Expr) -> RecordOf:
     return RecordOf(tuple(NamedField(Literal(name), value) for name, value in fields.items()))
 
 
@@ -40,7 +40,7 @@ def plain_io(node: Expr) -> Expr | None:
         case Call(BuiltinName("hdfsRead" | "hbaseRead" as name), arguments):
             return builtin_call("read", builtin_call(name[:-4], *arguments, site=site), site=site)
         case Call(BuiltinName("arrayRead"), (array,)):
-            tasks = _record(type=Literal("array"), inoptions=_record(array=array))
+            tasks = record_of(type=Literal("array"), inoptions=record_of(array=array))
             return builtin_call("read", tasks, site=site)
         case Call(BuiltinName("localWrite"), arguments):
             return builtin_call("write", *arguments, site=site)

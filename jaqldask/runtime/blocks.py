@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pickle
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, BinaryIO, TypeAlias
 
 import msgspec
@@ -87,10 +88,9 @@ class BlockWriter:
 
     def close(self) -> None:
         if self._file:
-            try:
+            # Only what `place` has already reported can be left to write.
+            with suppress(OSError):
                 self._file.close()
-            except OSError:
-                pass  # Only what `place` has already reported can be left to write.
 
 
 class Buffer:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, MutableMapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -27,6 +27,7 @@ from jaqldask.values.use import Use
 
 if TYPE_CHECKING:
     from jaqldask.runtime.engines.base import Engine
+    from jaqldask.runtime.flows import Dataset
 
 T = TypeVar("T")
 # The passes recurse a few frames for each level of the deepest tree that the parser accepts.
@@ -61,6 +62,8 @@ class QueryContext:
         self.report = Report()
         self.stats = Stats()
         self.progress: Callable[[Progress], None] | None = None
+        #: Datasets that stand in for temporary locations, by location.
+        self.kept: MutableMapping[str, Dataset] = {}
         #: Filled with a view of each stage, unless None.
         self.views: list[StageView] | None = None
         self.global_variables: Callable[[], list[Record]] = list

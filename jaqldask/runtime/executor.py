@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import time
 import weakref
+from collections import ChainMap
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -57,6 +58,7 @@ class Executor:
         self._environment = Environment(settings.optimize)
         self._shipped: dict[tuple[str, bool], tuple[Any, Shipment]] = {}
         self._held: dict[str, Any] = {}
+        self._kept: dict[str, Any] = {}
         self._lasting = self._new_folder()
         self._cleanup = weakref.finalize(self, _remove, self._lasting)
 
@@ -71,6 +73,7 @@ class Executor:
     def close(self) -> None:
         self._shipped.clear()
         self._held.clear()
+        self._kept.clear()
         _remove(self._lasting)
 
     def _new_folder(self) -> str:
@@ -105,6 +108,7 @@ class Executor:
         context = QueryContext(environment, self._engine(folder), self.models)
         context.receivers, context.progress = self.receivers, self.progress
         context.global_variables = self._global_variables
+        context.kept = self._kept if keep else ChainMap({}, self._kept)
         self.stats = context.stats
         try:
             yield context

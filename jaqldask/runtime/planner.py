@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from jaqldask.codegen.programs import evaluate
 from jaqldask.errors import located
-from jaqldask.plan.datasets import CONCATENATIONS, is_dataset, is_job
+from jaqldask.plan.datasets import CONCATENATIONS, draws_from_seed, is_dataset, is_job
 from jaqldask.plan.folds import find_aggregations
 from jaqldask.rewrite.evaluation import Timing, called_builtin, map_operands, may_skip
 from jaqldask.rewrite.uses import Uses, elements
@@ -41,7 +41,7 @@ class Planner:
         self.variables = variables
 
     def split_size(self, total: int) -> int:
-        """For input of `total` bytes: a whole number of rounds, so that no core idles at the end."""
+        """For `total` bytes: a whole number of rounds, so that no core idles at the end."""
         engine = self.engine
         if engine.split_size:
             return engine.split_size
@@ -121,7 +121,10 @@ class Planner:
             case tree.Expand(source) if not is_dataset(source):
                 return self._each_dataset(node, use)
             case tree.Filter() | tree.Transform() | tree.Expand():
-                return then(self.flow(node.source, Uses().input_of(node, use)), node)
+                needed = Uses().input_of(node, use)
+                rows = self.flow(node.source, needed)
+                in_turn = draws_from_seed(node.body)
+                return then(positions.in_one_piece(self, rows, needed) if in_turn else rows, node)
             case tree.Block():
                 self.bind(node, elements(use))
                 return self.flow(node.result, use)
@@ -169,7 +172,7 @@ class Planner:
         if function.name in CONCATENATIONS:
             return [branch for each in node.arguments for branch in self.flow(each, use)]
         if function.name == "read":
-            return scanning.read(self.value(source))
+            return scanning.read(self, self.value(source))
         if function.name == "unspool":
             kept = self.value(source)
             return kept.flow(self, use) if isinstance(kept, Dataset) else flow_of_rows(kept or [])

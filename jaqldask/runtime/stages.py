@@ -14,10 +14,18 @@ from jaqldask.io.base import WrongGuess
 from jaqldask.plan.stage import Column, Stage
 from jaqldask.rewrite.evaluation import may_skip
 from jaqldask.runtime.context import Environment, QueryContext
-from jaqldask.runtime.engines.base import Assignment, Engine, NeedsRecords, Output, Ref, TaskSet
-from jaqldask.runtime.flows import Branch, Flow, Origin, size_of
+from jaqldask.runtime.engines.base import (
+    Assignment,
+    Engine,
+    NeedsRecords,
+    Output,
+    Partition,
+    Ref,
+    TaskSet,
+)
+from jaqldask.runtime.flows import Branch, Flow, Origin, Ready, size_of
 from jaqldask.runtime.reports import Progress, Report, StageStats, StageView
-from jaqldask.runtime.work import Collector, Late, Work
+from jaqldask.runtime.work import Collector, Late, Reader, Work
 from jaqldask.syntax.tree import BuiltinName, Variable
 from jaqldask.syntax.walk import descendants
 
@@ -49,6 +57,18 @@ class Done(msgspec.Struct, frozen=True):
     @property
     def data(self) -> list[Any]:
         return [output.data for output in self.outputs]
+
+
+def after_stages(
+    name: str,
+    reader: Reader,
+    partitions: Sequence[Partition],
+    stages: Sequence[Done],
+    values: dict[Variable, Any] | None = None,
+) -> Ready:
+    """Partitions of what earlier stages stored."""
+    size = sum(done.size for done in stages)
+    return Ready(name, reader, partitions, size, [done.number for done in stages], values)
 
 
 class StageRun:

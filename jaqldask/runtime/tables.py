@@ -18,6 +18,10 @@ from jaqldask.values.order import from_keys
 from jaqldask.values.relational import add_to_groups
 from jaqldask.values.types import Array, Value
 
+# With this many groups among this many rows, a call for each group costs more than going to Arrow.
+_MANY_ROWS = 16_384
+_MANY_GROUPS = 2048
+
 
 class Fold(msgspec.Struct, frozen=True):
     """One call of an aggregate."""
@@ -97,6 +101,11 @@ class Folds:
     def states(self, keys: Array, values: list[Array]) -> tuple[Array, list[Array]]:
         """The distinct keys, and a column of states for each aggregate."""
         grouped: list[Iterable[Array]]
+        if values and len(keys) >= _MANY_ROWS and len(set(keys[:_MANY_ROWS])) > _MANY_GROUPS:
+            from jaqldask.runtime.arrow_tables import states_of_lists
+
+            if found := states_of_lists(self, keys, values):
+                return found
         if not values:
             counter = Counter(keys)
             distinct, sizes, grouped = list(counter), list(counter.values()), []
@@ -121,9 +130,6 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.positions)
-
-    def add_values(self, keys: Array, values: list[Array]) -> None:
-        self.add_states(*self._folds.states(keys, values))
 
     def add_states(self, keys: Array, columns: list[Array]) -> None:
         """States of distinct keys, for rows that come after all those so far."""

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from operator import length_hint
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
 
@@ -22,7 +22,10 @@ from jaqldask.syntax.tree import Variable
 from jaqldask.values.context import FAULTS
 from jaqldask.values.types import Value
 
-#: A list of values for each column of a stage; for a collector that takes them, Arrow arrays.
+if TYPE_CHECKING:
+    from jaqldask.codegen.vectors import VectorChunk
+
+#: A list of values for each column of a stage.
 Chunk: TypeAlias = tuple[Any, ...]
 #: The rows that a reader hands on at a time.
 BATCH_ROWS = 4096
@@ -80,7 +83,9 @@ class Reader(ABC):
 class Collector(ABC):
     """Its result is the blocks that it stores, and a note to the client."""
 
-    takes_arrow = False
+    def take_vectors(self, vectors: VectorChunk) -> Iterator[Chunk]:
+        """Columns that are still in Arrow, in a form that `collect` takes."""
+        return vectors.as_lists(BATCH_ROWS)
 
     @abstractmethod
     def collect(self, chunks: Iterator[Chunk], task: Task) -> Any: ...
@@ -109,7 +114,6 @@ class Work:
         self.values = values
         self.environment = environment
         self._loops: dict[tuple[Any, bool], StageFunction] = {}
-        self._kernels: dict[Any, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Work, (self.reader, self.stage, self.collector, self.values, self.environment)
@@ -129,11 +133,32 @@ class Work:
             task.check()
             if isinstance(batch, ColumnBatch):
                 task.report.rows += batch.table.num_rows
-                for rows in _as_rows(batch):
-                    yield from self._through_loop(rows, task, outer)
+                yield from self._through_kernel(batch, task, outer)
             else:
                 task.report.rows += len(batch.rows)
                 yield from self._through_loop(batch, task, outer)
+
+    def _through_kernel(
+        self, batch: ColumnBatch, task: Task, outer: list[Value]
+    ) -> Iterator[Chunk]:
+        from jaqldask.codegen.kernels import prefiltered, run_on_columns
+        from jaqldask.io.arrow import to_rows
+
+        known = dict(zip(self._outer, outer, strict=True))
+        if self.environment.optimize:
+            if (vectors := run_on_columns(self.stage, batch.table, known)) is not None:
+                yield from self.collector.take_vectors(vectors)
+                return
+            table, position_of = prefiltered(self.stage, batch.table, known)
+        else:
+            table, position_of = batch.table, int
+
+        def origin(start: int, at: int) -> str:
+            return batch.origin(position_of(start + at)) if batch.origin else ""
+
+        for start in range(0, table.num_rows, BATCH_ROWS):
+            rows = to_rows(table.slice(start, min(BATCH_ROWS, table.num_rows - start)))
+            yield from self._through_loop(Batch(rows, partial(origin, start)), task, outer)
 
     def _through_loop(self, batch: Batch, task: Task, outer: list[Value]) -> Iterator[Chunk]:
         form = batch.shape, batch.lines is not None
@@ -147,15 +172,3 @@ class Work:
             if batch.origin and not error.origin:
                 error.origin = batch.origin(max(len(batch.rows) - length_hint(rows) - 1, 0))
             raise error from None
-
-
-def _as_rows(batch: ColumnBatch) -> Iterator[Batch]:
-    from jaqldask.io.arrow import to_rows
-
-    def origin_from(start: int) -> Callable[[int], str] | None:
-        origin = batch.origin
-        return (lambda position: origin(start + position)) if origin else None
-
-    for start in range(0, batch.table.num_rows, BATCH_ROWS):
-        count = min(BATCH_ROWS, batch.table.num_rows - start)
-        yield Batch(to_rows(batch.table.slice(start, count)), origin_from(start))

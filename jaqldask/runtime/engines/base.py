@@ -89,6 +89,14 @@ class Engine(ABC):
         """A quick call, made where its arguments are. They may be `Ref`s, or lists of them."""
         return function(*arguments)
 
+    def merge_by_bucket(self, merge: Callable[[Any, Any], Any], shares: list[Any]) -> list[Any]:
+        """Fewer shares, where each bucket's lists of blocks may have been merged in order."""
+        return shares
+
+    def shares_folder(self, folder: str) -> bool:
+        """Whether every worker sees this folder of the client's."""
+        return True
+
     def fetch(self, values: list[Any]) -> list[Any]:
         """The values themselves, in this process."""
         return values

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
@@ -15,7 +16,14 @@ from jaqldask.errors import JaqlError
 from jaqldask.functions.python import user_error
 from jaqldask.runtime.blocks import random_name
 from jaqldask.runtime.engines.base import Engine, Output, Ref, TaskSet
-from jaqldask.runtime.engines.graphs import constant, deferred, graph_of, node, stage_nodes
+from jaqldask.runtime.engines.graphs import (
+    constant,
+    deferred,
+    foldby_bucket,
+    graph_of,
+    node,
+    stage_nodes,
+)
 from jaqldask.runtime.engines.tasks import (
     Setup,
     report_of,
@@ -63,6 +71,12 @@ class ClusterEngine(Engine):
     def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
         call = deferred(function, *arguments)
         return call if call.needs else function(*arguments)
+
+    def merge_by_bucket(self, merge: Callable[[Any, Any], Any], shares: list[Any]) -> list[Any]:
+        return foldby_bucket(merge, shares)
+
+    def shares_folder(self, folder: str) -> bool:
+        return all(self._client.run(os.path.isdir, folder).values())
 
     def fetch(self, values: list[Any]) -> list[Any]:
         refs = [value for value in values if type(value) is Ref]

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 from dask.bag.core import Bag
 from dask.task_spec import DataNode, List, Task, TaskRef
 
-from jaqldask.runtime.blocks import random_name
+from jaqldask.runtime.blocks import Shares, random_name
 from jaqldask.runtime.engines.base import Assignment, Ref
 from jaqldask.runtime.engines.tasks import Setup, arguments_of, unwrapped
+
+_MERGED_AT_ONCE = 16
 
 
 def _argument(value: Any, needs: list[Ref]) -> Any:
@@ -72,6 +76,30 @@ def stage_nodes(
         node((name, at), function, setup, shipped[id(each.work)], *arguments_of(each), models)
         for at, each in enumerate(assignments)
     ]
+
+
+def foldby_bucket(merge: Callable[[Any, Any], Any], shares: list[Any]) -> list[Any]:
+    """A tree of merges, so that no one task needs every partition's table."""
+    if len(shares) <= _MERGED_AT_ONCE:
+        return shares
+    name = f"tables-{random_name()}"
+    tables = bag_of([node((name, at), _call, _entries, each) for at, each in enumerate(shares)])
+    merged = tables.foldby(
+        itemgetter(0), partial(_merge_entries, merge), split_every=_MERGED_AT_ONCE
+    )
+    return [deferred(_as_shares, Ref((merged.name, 0), owner=merged))]
+
+
+def _entries(shares: Shares) -> list[tuple[int, Any]]:
+    return list(shares.items())
+
+
+def _merge_entries(merge: Callable[[Any, Any], Any], left: Any, right: Any) -> tuple[int, Any]:
+    return left[0], merge(left[1], right[1])
+
+
+def _as_shares(totals: Iterable[tuple[int, Any]]) -> Shares:
+    return Shares(entry for _, entry in totals)
 
 
 def graph_of(refs: Iterable[Ref]) -> dict[Any, Any]:

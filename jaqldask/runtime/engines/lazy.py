@@ -7,7 +7,7 @@ from typing import Any
 
 from jaqldask.runtime.blocks import random_name
 from jaqldask.runtime.engines.base import Engine, NeedsRecords, Output, TaskSet
-from jaqldask.runtime.engines.graphs import constant, deferred, node, stage_nodes
+from jaqldask.runtime.engines.graphs import constant, deferred, foldby_bucket, node, stage_nodes
 from jaqldask.runtime.engines.tasks import Setup, report_of, run_or_raise
 from jaqldask.runtime.shipments import Shipment, pack
 
@@ -34,6 +34,9 @@ class LazyEngine(Engine):
 
     def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return deferred(function, *arguments)
+
+    def merge_by_bucket(self, merge: Callable[[Any, Any], Any], shares: list[Any]) -> list[Any]:
+        return foldby_bucket(merge, shares)
 
     def fetch(self, values: list[Any]) -> list[Any]:
         raise NeedsRecords

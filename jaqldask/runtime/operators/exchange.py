@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from jaqldask.plan.stage import Column
 from jaqldask.runtime.blocks import Shares, buffered
-from jaqldask.runtime.flows import Flow
+from jaqldask.runtime.engines.base import Partition
+from jaqldask.runtime.flows import size_of
+from jaqldask.runtime.operators.alignment import Keyed, aligned
 from jaqldask.runtime.stages import Done, Ending, run_stage
 from jaqldask.runtime.work import Chunk, Collector, Task
-from jaqldask.syntax.tree import Expr, Var, Variable
+from jaqldask.syntax.tree import Literal, Var
 from jaqldask.values.order import stable_hashes, to_keys
 from jaqldask.values.relational import add_to_groups, take
 from jaqldask.values.types import Array
@@ -55,12 +57,6 @@ class _Scatterer(Collector):
             scatter(task, self.count, [to_keys(keys), rows])
 
 
-def by_key(planner: Planner, flow: Flow, item: Variable, key: Expr, use: Use, count: int) -> Done:
-    """Blocks of a key column and a row column, in `count` buckets."""
-    columns = Column(key), Column(Var(item), use.decoded())
-    return run_stage(planner, flow, Ending("exchange", item, columns, _Scatterer(count)))
-
-
 def partition_size(planner: Planner, total: int) -> int:
     """How many stored bytes a task after an exchange should get."""
     engine = planner.engine
@@ -77,7 +73,7 @@ def bucket_sizes(done: Done) -> Counter[int]:
     return sizes
 
 
-def bucket_ranges(planner: Planner, count: int, *inputs: Done) -> list[range]:
+def _bucket_ranges(planner: Planner, count: int, *inputs: Done) -> list[range]:
     """The buckets that each task reads, by their measured sizes."""
     if planner.engine.is_lazy:
         return [range(bucket, bucket + 1) for bucket in range(count)]
@@ -90,6 +86,37 @@ def bucket_ranges(planner: Planner, count: int, *inputs: Done) -> list[range]:
             filled = 0
         filled += sizes[bucket]
     return [range(start, stop) for start, stop in pairwise([*starts, count])]
+
+
+class Exchange:
+    """Brings together the rows of several inputs that have equal keys."""
+
+    def __init__(self, planner: Planner, sides: Sequence[Keyed]) -> None:
+        self._planner = planner
+        self._sides = sides
+        in_step = aligned(planner, sides)
+        self.is_needed = in_step is None
+        self.flows = in_step or [flow for flow, _, _ in sides]
+        is_keyed = self.is_needed and not all(isinstance(key, Literal) for _, _, key in sides)
+        self.count = bucket_count(planner, sum(map(size_of, self.flows))) if is_keyed else 1
+
+    def send(self, side: int, use: Use) -> Done:
+        """Store one input as blocks of a key column and a row column."""
+        _, item, key = self._sides[side]
+        columns = Column(key), Column(Var(item), use.decoded())
+        ending = Ending(
+            "exchange" if self.is_needed else "keep", item, columns, _Scatterer(self.count)
+        )
+        return run_stage(self._planner, self.flows[side], ending)
+
+    def receive(self, *sent: Done) -> list[Partition]:
+        """Its piece is the range of buckets that a partition holds."""
+        if not self.is_needed:
+            rounds = zip(*(done.data for done in sent), strict=True)
+            return [Partition(range(0), [[data] for data in each]) for each in rounds]
+        ranges = _bucket_ranges(self._planner, self.count, *sent)
+        inputs = [regroup(self._planner.engine, done.data, ranges) for done in sent]
+        return [Partition(buckets, each) for buckets, *each in zip(ranges, *inputs, strict=True)]
 
 
 def _pick_buckets(start: int, stop: int, shares: Shares) -> Shares:

@@ -2,33 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
+from typing import TYPE_CHECKING, NamedTuple
 
+from jaqldask.functions.declare import Builtin
 from jaqldask.functions.internal import attempt
 from jaqldask.io.base import Batch
 from jaqldask.plan.folds import Aggregation, aggregate_of
 from jaqldask.plan.stage import Column
 from jaqldask.rewrite.uses import Uses
-from jaqldask.runtime.blocks import Buffer, blocks_of, buffered
+from jaqldask.runtime.blocks import Block, BlockWriter, blocks_of, buffered
 from jaqldask.runtime.engines.base import Partition
-from jaqldask.runtime.flows import Flow, Ready, in_batches, over_tuples, size_of
-from jaqldask.runtime.operators.exchange import bucket_count, bucket_ranges, regroup, scatter
-from jaqldask.runtime.stages import Ending, run_stage
+from jaqldask.runtime.flows import Flow, in_batches, over_tuples
+from jaqldask.runtime.operators.exchange import Exchange, scatter
+from jaqldask.runtime.stages import Ending, after_stages, run_stage
 from jaqldask.runtime.tables import Fold, Folds, Table
 from jaqldask.runtime.work import Chunk, Collector, Reader, Task
 from jaqldask.syntax.tree import ArrayOf, Expr, Group, Literal, Var
 from jaqldask.values.order import to_keys
+from jaqldask.values.types import Array
 from jaqldask.values.use import Extent, Use
 
 if TYPE_CHECKING:
+    from jaqldask.codegen.vectors import VectorChunk
     from jaqldask.runtime.planner import Planner
 
 _FOLDED_AT_ONCE = 2 << 20
 _BYTES_A_GROUP = 256
 # Among fewer rows, distinct keys say little about the input.
 _ENOUGH_TO_JUDGE = 4096
+_LITTLE_SHRINKING = 0.8
 _STATES, _VALUES = "states", "values"
+
+
+class _Folded(NamedTuple):
+    keys: Array
+    states: list[Array]
 
 
 class _Folder(Collector):
@@ -36,21 +48,41 @@ class _Folder(Collector):
         self.folds = folds
         self.count = count
 
+    def take_vectors(self, vectors: VectorChunk) -> Iterator[Chunk]:
+        from jaqldask.runtime.arrow_tables import states_of_vectors
+
+        states = states_of_vectors(self.folds, vectors)
+        return super().take_vectors(vectors) if states is None else iter([_Folded(*states)])
+
     def collect(self, chunks: Iterator[Chunk], task: Task) -> None:
         table = Table(self.folds)
-        shrinks = True
-        for keys, *values in buffered(chunks, min(task.buffer // 4, _FOLDED_AT_ONCE)):
-            keys = to_keys(keys)
-            if shrinks and len(keys) >= _ENOUGH_TO_JUDGE:
-                shrinks = len(set(keys).difference(table.positions)) < 0.8 * len(keys)
-            if table and (not shrinks or len(table) * _BYTES_A_GROUP > task.buffer):
+        for keys, columns, label in self._pieces(chunks, table, task):
+            if table and (label == _VALUES or len(table) * _BYTES_A_GROUP > task.buffer):
                 scatter(task, self.count, table.take(), _STATES)
-            if shrinks:
-                table.add_values(keys, values)
+            if label == _STATES:
+                table.add_states(keys, columns)
             else:
-                scatter(task, self.count, [keys, *values], _VALUES)
+                scatter(task, self.count, [keys, *columns], _VALUES)
         if table:
             scatter(task, self.count, table.take(), _STATES)
+
+    def _pieces(
+        self, chunks: Iterator[Chunk], table: Table, task: Task
+    ) -> Iterator[tuple[Array, list[Array], str]]:
+        """States; or, once folding is seen to shrink nothing, the values as they are."""
+        shrinks = True
+        for kind, run in groupby(chunks, type):
+            if kind is _Folded:
+                yield from ((keys, states, _STATES) for keys, states in run)
+                continue
+            for keys, *values in buffered(run, min(task.buffer // 4, _FOLDED_AT_ONCE)):
+                keys = to_keys(keys)
+                if shrinks and not table and len(keys) >= _ENOUGH_TO_JUDGE:
+                    shrinks = len(set(keys)) < _LITTLE_SHRINKING * len(keys)
+                if shrinks:
+                    yield *self.folds.states(keys, values), _STATES
+                else:
+                    yield keys, values, _VALUES
 
 
 class _ResultReader(Reader):
@@ -59,23 +91,18 @@ class _ResultReader(Reader):
         self.width = 1 + len(folds.folds)
 
     def batches(self, task: Task) -> Iterator[Batch]:
-        table, waiting = Table(self.folds), Buffer(task.buffer)
-        for block in blocks_of(task.inputs[0]):
-            keys, *columns = loaded = block.load()
-            if waiting and (block.label == _STATES or waiting.is_full):
-                _add_waiting(table, waiting)
-            if block.label == _STATES:
-                table.add_states(keys, columns)
-            else:
-                waiting.add(loaded)
-        if waiting:
-            _add_waiting(table, waiting)
-        return in_batches(table.results())
+        return in_batches(_table_of(self.folds, blocks_of(task.inputs[0]), task.buffer).results())
 
 
-def _add_waiting(table: Table, waiting: Buffer) -> None:
-    keys, *values = waiting.take()
-    table.add_values(keys, values)
+def _table_of(folds: Folds, blocks: Iterable[Block], limit: int) -> Table:
+    table = Table(folds)
+    for label, run in groupby(blocks, attrgetter("label")):
+        loaded = (block.load() for block in run)
+        for keys, *columns in loaded if label == _STATES else buffered(loaded, limit):
+            table.add_states(
+                *((keys, columns) if label == _STATES else folds.states(keys, columns))
+            )
+    return table
 
 
 def _fold_of(planner: Planner, each: Aggregation) -> Fold:
@@ -103,12 +130,24 @@ def fold(planner: Planner, node: Group, body: Expr, aggregations: list[Aggregati
     for column in columns:
         uses.visit(column.value, column.use)
     flow = planner.flow(group.source, uses.of(group.item))
-    is_single = isinstance(group.key, Literal)
-    count = 1 if is_single else bucket_count(planner, size_of(flow))
+    exchange = Exchange(planner, [(flow, group.item, group.key)])
     together = Folds(folds)
-    done = run_stage(planner, flow, Ending("fold", group.item, columns, _Folder(together, count)))
-    inputs = regroup(planner.engine, done.data, bucket_ranges(planner, count, done))
-    partitions = [Partition(inputs=[each]) for each in inputs]
-    size = 0 if is_single else done.size
-    origin = Ready("totals", _ResultReader(together), partitions, size, [done.number])
+    ending = Ending("fold", group.item, columns, _Folder(together, exchange.count))
+    done = run_stage(planner, exchange.flows[0], ending)
+    partitions = exchange.receive(done)
+    if len(partitions) == 1 and all(map(_needs_no_context, folds)):
+        merged = planner.engine.merge_by_bucket(partial(_merged, together), done.data)
+        partitions = [Partition(inputs=[merged])]
+    origin = after_stages("totals", _ResultReader(together), partitions, [done])
+    if isinstance(group.key, Literal):
+        origin.size = 0
     return over_tuples(origin, [node.key, *(each.result for each in aggregations)], body)
+
+
+def _needs_no_context(fold: Fold) -> bool:
+    return isinstance(fold.function, Builtin) and not fold.settings
+
+
+def _merged(folds: Folds, left: list[Block], right: list[Block]) -> list[Block]:
+    columns = _table_of(folds, [*left, *right], _FOLDED_AT_ONCE).take()
+    return [BlockWriter(None).add(columns, len(columns[0]), label=_STATES)]

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from jaqldask.io.base import Batch
 from jaqldask.rewrite.uses import Uses, elements
 from jaqldask.runtime.blocks import Input, blocks_of
-from jaqldask.runtime.engines.base import Partition
-from jaqldask.runtime.flows import Flow, Ready, in_batches, over_tuples, size_of
-from jaqldask.runtime.operators.exchange import bucket_count, bucket_ranges, by_key, regroup
+from jaqldask.runtime.flows import Flow, in_batches, over_tuples
+from jaqldask.runtime.operators.exchange import Exchange
+from jaqldask.runtime.stages import after_stages
 from jaqldask.runtime.work import Reader, Task
 from jaqldask.syntax.tree import Group
 from jaqldask.values.order import stable_hashes
@@ -65,18 +65,8 @@ def cogroup(planner: Planner, node: Group, use: Use) -> Flow:
         planner.flow(each.source, needed | Uses().visit(each.key).of(each.item))
         for each, needed in zip(node.inputs, members, strict=True)
     ]
-    count = bucket_count(planner, sum(map(size_of, flows)))
-    sides = [
-        by_key(planner, flow, each.item, each.key, needed, count)
-        for each, flow, needed in zip(node.inputs, flows, members, strict=True)
-    ]
-    ranges = bucket_ranges(planner, count, *sides)
-    inputs = zip(*(regroup(planner.engine, side.data, ranges) for side in sides), strict=True)
-    origin = Ready(
-        "group",
-        _GroupReader(len(sides)),
-        [Partition(inputs=each) for each in inputs],
-        sum(side.size for side in sides),
-        [side.number for side in sides],
-    )
+    keyed = zip(flows, node.inputs, strict=True)
+    exchange = Exchange(planner, [(flow, each.item, each.key) for flow, each in keyed])
+    sides = [exchange.send(at, needed) for at, needed in enumerate(members)]
+    origin = after_stages("group", _GroupReader(len(sides)), exchange.receive(*sides), sides)
     return over_tuples(origin, [node.key, *(each.members for each in node.inputs)], node.body)

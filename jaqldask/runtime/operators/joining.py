@@ -13,16 +13,10 @@ from jaqldask.io.base import Batch
 from jaqldask.rewrite.uses import Uses, elements
 from jaqldask.runtime.blocks import Block, Input, blocks_of
 from jaqldask.runtime.engines.base import Partition
-from jaqldask.runtime.flows import Flow, Ready, in_batches, over_tuples, size_of, then
-from jaqldask.runtime.operators.exchange import (
-    bucket_count,
-    bucket_ranges,
-    bucket_sizes,
-    by_key,
-    regroup,
-)
+from jaqldask.runtime.flows import Flow, in_batches, over_tuples, size_of, then
+from jaqldask.runtime.operators.exchange import Exchange, bucket_sizes
 from jaqldask.runtime.operators.grouping import stored_size
-from jaqldask.runtime.stages import Done
+from jaqldask.runtime.stages import Done, after_stages
 from jaqldask.runtime.work import Reader, Task, Unpacked
 from jaqldask.syntax.tree import Expand, Join, JoinInput, Literal, Var, Variable, builtin_call
 from jaqldask.values.relational import Groups, join_table, matching_pairs
@@ -101,30 +95,26 @@ def join(planner: Planner, node: Join, use: Use) -> Flow:
         planner.flow(side.source, needed | Uses().visit(key).of(side.item))
         for side, key, needed in zip(node.inputs, keys, needs, strict=True)
     ]
-    count = bucket_count(planner, sum(map(size_of, flows)))
+    items = [side.item for side in node.inputs]
+    exchange = Exchange(planner, list(zip(flows, items, keys, strict=True)))
+    preserved = tuple(side.preserve for side in node.inputs)
     # A preserved side cannot be broadcast: no one task would know which rows found no partner.
-    small = min((1, 0), key=lambda at: (node.inputs[at].preserve, size_of(flows[at])))
+    small = min((1, 0), key=lambda at: (preserved[at], size_of(flows[at])))
     large = 1 - small
-
-    def exchanged(at: int) -> Done:
-        return by_key(planner, flows[at], node.inputs[at].item, keys[at], needs[at], count)
-
-    done = {small: exchanged(small)}
-    if not node.inputs[small].preserve and done[small].size <= planner.engine.buffer // 2:
+    done = {small: exchange.send(small, needs[small])}
+    if not preserved[small] and done[small].size <= planner.engine.buffer // 2:
         probing = replace(node.inputs[large], key=keys[large])
         return _broadcast(planner, node, flows[large], probing, node.inputs[small], done[small])
-    done[large] = exchanged(large)
+    done[large] = exchange.send(large, needs[large])
     sides = [done[0], done[1]]
-    preserved = tuple(side.preserve for side in node.inputs)
-    origin = Ready(
-        "join",
-        _PairReader(preserved),
-        list(_partitions(planner, count, sides, preserved)),
-        sum(side.size for side in sides),
-        [side.number for side in sides],
+    partitions = exchange.receive(*sides)
+    if not planner.engine.is_lazy:
+        partitions = list(_evened(partitions, sides, preserved, planner.engine.buffer))
+    flow = over_tuples(
+        after_stages("join", _PairReader(preserved), partitions, sides), items, node.body
     )
-    flow = over_tuples(origin, [side.item for side in node.inputs], node.body)
-    return [replace(branch, details={"join": "exchange"}) for branch in flow]
+    strategy = "exchange" if exchange.is_needed else "by ranges of sorted inputs"
+    return [replace(branch, details={"join": strategy}) for branch in flow]
 
 
 def _broadcast_table(shares: Input) -> _Broadcast:
@@ -148,20 +138,18 @@ def _broadcast(
     ]
 
 
-def _partitions(
-    planner: Planner, count: int, sides: list[Done], preserved: Sequence[bool]
+def _evened(
+    partitions: list[Partition], sides: list[Done], preserved: Sequence[bool], limit: int
 ) -> Iterator[Partition]:
-    """A heavy side of a range is shared among tasks, each with all of the other side."""
-    engine = planner.engine
-    ranges = bucket_ranges(planner, count, *sides)
-    sizes = None if engine.is_lazy else list(map(bucket_sizes, sides))
-    regrouped = [regroup(engine, side.data, ranges) for side in sides]
-    for buckets, *inputs in zip(ranges, *regrouped, strict=True):
-        weights = [sum(side[bucket] for bucket in buckets) for side in sizes] if sizes else [0, 0]
+    """A heavy side of a partition is shared among tasks, each with all of the other side."""
+    sizes = list(map(bucket_sizes, sides))
+    for partition in partitions:
+        weights = [sum(side[bucket] for bucket in partition.piece) for side in sizes]
         heavy = weights.index(max(weights))
-        pieces = 1 if preserved[1 - heavy] else weights[heavy] // engine.buffer + 1
-        shares = inputs[heavy]
+        pieces = 1 if preserved[1 - heavy] else weights[heavy] // limit + 1
+        left, right = partition.inputs
+        shares = partition.inputs[heavy]
         step = -(-len(shares) // pieces)
         for start in range(0, len(shares), step):
             piece = shares[start : start + step]
-            yield Partition(inputs=[inputs[0], piece] if heavy else [piece, inputs[1]])
+            yield Partition(inputs=[left, piece] if heavy else [piece, right])

@@ -138,6 +138,13 @@ def by_partition(
     return over_tuples(origin, [rows, offset], body(Var(rows), Var(offset)))
 
 
+def in_one_piece(planner: Planner, flow: Flow, use: Use) -> Flow:
+    """The same rows as a single partition, which passes through the client."""
+    if planner.engine.is_lazy:
+        raise NeedsRecords
+    return flow_of_rows(chain.from_iterable(stream(planner, flow, use)), size_of(flow), "serial")
+
+
 def streamed(planner: Planner, function: Builtin, flow: Flow, rest: Array, site: Any) -> Value:
     """Calls a built-in that makes one pass, in the client, on rows as they arrive."""
     if planner.engine.is_lazy:

@@ -17,7 +17,7 @@ from jaqldask.runtime.work import Chunk, Collector, Reader, Task
 from jaqldask.syntax.tree import Variable
 from jaqldask.values.text import dumps
 from jaqldask.values.types import Value
-from jaqldask.values.use import UNUSED, Use
+from jaqldask.values.use import UNUSED, WHOLE, Use
 
 if TYPE_CHECKING:
     from jaqldask.runtime.planner import Planner
@@ -124,10 +124,13 @@ def _details(source: Source, request: Request) -> dict[str, str]:
     return details
 
 
-def read(descriptor: Value) -> Flow:
+def read(planner: Planner, descriptor: Value) -> Flow:
     """An array of descriptors is their sources, one after another."""
     if descriptor is None or descriptor == []:
         return flow_of_rows([])
     if type(descriptor) is list:
-        return [branch for each in descriptor for branch in read(each)]
+        return [branch for each in descriptor for branch in read(planner, each)]
+    location = descriptor.get("location") if type(descriptor) is dict else None
+    if type(location) is str and location in planner.context.kept:
+        return planner.context.kept[location].flow(planner, WHOLE)
     return flow_from(Scan(open_source(descriptor)))

@@ -1,4 +1,4 @@
-"""`sort` and `top`: each task stores sorted runs, and each range of keys merges its part of them."""
+"""`sort` and `top`: tasks store sorted runs, and each range of keys merges its part of them."""
 
 from __future__ import annotations
 
@@ -13,11 +13,13 @@ from jaqldask.plan.stage import Column
 from jaqldask.rewrite.uses import Uses
 from jaqldask.runtime.blocks import Block, Buffer, Shares, blocks_of, buffered
 from jaqldask.runtime.engines.base import Partition
-from jaqldask.runtime.flows import Flow, Ready, flow_from, size_of
+from jaqldask.runtime.flows import Flow, Ready, flow_from, size_of, then
+from jaqldask.runtime.operators.alignment import is_sorted_already
 from jaqldask.runtime.operators.exchange import bucket_count, partition_size, regroup
-from jaqldask.runtime.stages import Ending, conclude, run_stage
+from jaqldask.runtime.operators.positions import cut
+from jaqldask.runtime.stages import Ending, after_stages, conclude, run_stage
 from jaqldask.runtime.work import BATCH_ROWS, Chunk, Collector, Reader, Task
-from jaqldask.syntax.tree import Expr, Sort, Var, Variable
+from jaqldask.syntax.tree import Expr, Sort, Transform, Var, Variable
 from jaqldask.values.json_lines import encode_lines
 from jaqldask.values.order import compare, sorted_positions
 from jaqldask.values.relational import take
@@ -25,6 +27,7 @@ from jaqldask.values.types import Array
 from jaqldask.values.use import VERBATIM, Use
 
 if TYPE_CHECKING:
+    from jaqldask.codegen.vectors import VectorChunk
     from jaqldask.runtime.planner import Planner
 
 #: A row's keys, and the place of its block in the input, which settles ties.
@@ -78,6 +81,11 @@ class _Selector(Collector):
     def __init__(self, descending: Sequence[bool], limit: int) -> None:
         self.descending = descending
         self.limit = limit
+
+    def take_vectors(self, vectors: VectorChunk) -> Iterator[Chunk]:
+        from jaqldask.codegen.kernels import within_cutoff
+
+        return super().take_vectors(within_cutoff(vectors, self.descending[0], self.limit))
 
     def collect(self, chunks: Iterator[Chunk], task: Task) -> None:
         best = Buffer(0)
@@ -161,12 +169,26 @@ def _input(planner: Planner, node: Sort, payload: Column) -> tuple[Flow, tuple[C
     return planner.flow(node.source, uses.of(node.item)), columns
 
 
-def sort(planner: Planner, node: Sort, use: Use, as_json: Expr | None = None) -> Flow:
-    """With `as_json`, an expression over the item, the rows are its lines of JSON."""
-    payload = Column(as_json, VERBATIM) if as_json else Column(Var(node.item), use.decoded())
-    flow, columns = _input(planner, node, payload)
+def sort(planner: Planner, node: Sort, use: Use) -> Flow:
+    flow, columns = _input(planner, node, Column(Var(node.item), use.decoded()))
+    return (
+        flow if is_sorted_already(flow, node) else _by_ranges(planner, node, flow, columns, False)
+    )
+
+
+def sort_for_json(planner: Planner, node: Sort, value: Expr) -> tuple[Flow, bool]:
+    """`value` for each item in order, and whether the rows are already lines of JSON."""
+    flow, columns = _input(planner, node, Column(value, VERBATIM))
+    if is_sorted_already(flow, node):
+        return then(flow, Transform(node, node.item, value)), False
+    return _by_ranges(planner, node, flow, columns, as_json=True), True
+
+
+def _by_ranges(
+    planner: Planner, node: Sort, flow: Flow, columns: tuple[Column, ...], as_json: bool
+) -> Flow:
     engine, count = planner.engine, bucket_count(planner, size_of(flow))
-    writer = _RunWriter(node.descending, count, as_json is not None)
+    writer = _RunWriter(node.descending, count, as_json)
     done = run_stage(planner, flow, Ending("sort", node.item, columns, writer))
     if not engine.is_lazy:
         blocks = sum(len(output.report.note) for output in done.outputs)
@@ -180,11 +202,13 @@ def sort(planner: Planner, node: Sort, use: Use, as_json: Expr | None = None) ->
     partitions = [Partition(at, [each]) for at, each in enumerate(inputs)]
     reader = _RangeReader(node.descending)
     values = {reader.boundaries: boundaries}
-    return flow_from(Ready("merge", reader, partitions, done.size, [done.number], values))
+    return flow_from(after_stages("merge", reader, partitions, [done], values))
 
 
 def top(planner: Planner, node: Sort, limit: int, use: Use) -> Flow:
     flow, columns = _input(planner, node, Column(Var(node.item), use.decoded()))
+    if is_sorted_already(flow, node):
+        return cut(planner, flow, 0, limit, use)
     selector = _Selector(node.descending, limit)
     done = run_stage(planner, flow, Ending("top", node.item, columns, selector, node.descending[0]))
     reader = _RangeReader(node.descending, limit)

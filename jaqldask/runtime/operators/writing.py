@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from jaqldask.rewrite.inline import block
 from jaqldask.runtime.engines.base import NeedsRecords
 from jaqldask.runtime.flows import Dataset, Flow
 from jaqldask.runtime.operators.collecting import Spooled, ending_with, stored, stream
-from jaqldask.runtime.operators.sorting import sort
+from jaqldask.runtime.operators.sorting import sort_for_json
 from jaqldask.runtime.stages import conclude, run_stage
 from jaqldask.runtime.work import Chunk, Collector, Task
 from jaqldask.syntax.tree import Binding, Call, Expr, Named, Sort, Transform, Var, builtin_call
@@ -74,6 +75,9 @@ def write(planner: Planner, rows: Expr, target: Expr) -> Value:
         rows = Named("rows", planner.value(rows))
     if (descriptor := planner.value(target)) is None:
         return None
+    if _is_out_of_reach(planner, descriptor):
+        planner.context.kept[descriptor["location"]] = planner.spool(rows, WHOLE)
+        return descriptor
     sink = open_sink(descriptor)
     sink.prepare()
     if sink.arrange is not None:
@@ -87,16 +91,24 @@ def write(planner: Planner, rows: Expr, target: Expr) -> Value:
     return descriptor
 
 
+def _is_out_of_reach(planner: Planner, descriptor: Value) -> bool:
+    """A temporary location that the workers cannot see is kept in their memory instead."""
+    folder = planner.context.environment.temporary_folder
+    location = descriptor.get("location") if type(descriptor) is dict else None
+    is_temporary = type(location) is str and os.path.dirname(location) == folder
+    return is_temporary and not planner.engine.shares_folder(folder)
+
+
 def _staged(planner: Planner, rows: Expr, sink: Sink) -> tuple[list[Any], Any]:
     """The parts' receipts, and the facts that they were written with."""
     facts, use = None, WHOLE
     writer: Collector
     if sink.takes_json and not (sink.serial or sink.needs_survey):
-        if found := _sort_then_transforms(rows):
-            flow = sort(planner, found[0], WHOLE, as_json=found[1])
-        else:
-            flow, use = planner.flow(rows, VERBATIM), VERBATIM
-        writer = _JsonWriter(sink, is_encoded=found is not None)
+        found, use = _sort_then_transforms(rows), VERBATIM
+        flow, is_encoded = (
+            sort_for_json(planner, *found) if found else (planner.flow(rows, use), False)
+        )
+        writer = _JsonWriter(sink, is_encoded)
     else:
         flow = planner.flow(rows, WHOLE)
         if sink.needs_survey:
@@ -113,7 +125,7 @@ def _sort_then_transforms(rows: Expr) -> tuple[Sort, Expr] | None:
     """A sort, and what becomes of its item: that can be encoded before it is sorted."""
     if isinstance(rows, Sort) and rows.keys and is_dataset(rows):
         return rows, Var(rows.item)
-    if isinstance(rows, Transform) and is_pure(rows.body):
-        if found := _sort_then_transforms(rows.source):
-            return found[0], block([Binding(rows.item, found[1])], rows.body)
-    return None
+    if not isinstance(rows, Transform) or not is_pure(rows.body):
+        return None
+    found = _sort_then_transforms(rows.source)
+    return found and (found[0], block([Binding(rows.item, found[1])], rows.body))
