@@ -10,7 +10,8 @@ from jaqldask.syntax.walk import children
 
 MAX_NESTING = 200
 MAX_DEPTH = 2_500
-_FRAMES_FOR_A_LEVEL = 10
+# No more: on Python 3.11, about 22,000 frames of calls through C overflow an 8 MiB stack.
+_FRAMES_FOR_A_LEVEL = 6
 
 
 def allow_deep_trees() -> None:
