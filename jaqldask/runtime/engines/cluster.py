@@ -127,7 +127,7 @@ class ClusterEngine(Engine):
         reports: dict[int, Report] = {}
         needed = len(futures)
         settled = 0
-        for future, report in as_completed(futures, with_results=True):
+        for future, report in as_completed(futures, loop=self._client.loop, with_results=True):
             if isinstance(report, CancelledError):
                 raise report
             position = future.key[1]
