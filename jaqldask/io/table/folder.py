@@ -139,6 +139,7 @@ class Output:
             with self.store.lock(child(self.path, MANIFEST), child(self.path, _LOCKS)):
                 self._refuse_if_overtaken()
                 yield
+        with suppress(*self.store.faults):
             self.store.remove_if_empty(child(self.path, _LOCKS))
 
     def _refuse_if_overtaken(self) -> None:
@@ -182,6 +183,7 @@ class Output:
             # A manifest that could not be withdrawn keeps its files.
             if self._id.encode() not in (_manifest_bytes(self.store, self.path) or b""):
                 self._remove([p for p in self._part_files() if self._id in p], [self._staging])
+                self.store.remove_if_empty(child(self.path, _LOCKS))
                 if not self._existed:
                     self.store.remove_if_empty(self.path)
 

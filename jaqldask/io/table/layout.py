@@ -60,7 +60,8 @@ class _Chooser:
         names = [name for name in {**profile.fields, **named} if name in chosen]
         unseen = Profile(opaque=profile.opaque)
         fields = tuple(self._field((*path, n), profile.fields.get(n, unseen)) for n in names)
-        uneven = profile.uneven or profile.opaque or names != list(profile.fields)
+        # Rows with no fields get shapes too, since a file with no columns has no rows.
+        uneven = profile.uneven or profile.opaque or names != list(profile.fields) or not names
         always = profile.records == self._rows
         shapes = None
         if uneven or not always:
