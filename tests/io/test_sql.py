@@ -243,3 +243,9 @@ def test_no_password_reaches_an_error():
             with pytest.raises(JaqlError, match="cannot read") as caught:
                 Session(scheduler="sync").run(f"read(sql('{url}', {{table: 't'}}))")
             assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("location", [1, "a\0.db", "sqlite://", "://"])
+def test_locations_that_name_no_database(location):
+    with pytest.raises(JaqlError, match="must be"):
+        Session(scheduler="sync").run("[{a: 1}] -> write(sql(l, {table: 't'}))", l=location)

@@ -93,7 +93,7 @@ class Database:
 
 def _parsed(location: Value) -> sa.URL:
     try:
-        if type(location) is not str:
+        if type(location) is not str or "\0" in location:
             raise ValueError
         is_path = "://" not in location
         url = sa.URL.create("sqlite", database=location) if is_path else sa.make_url(location)
