@@ -80,6 +80,8 @@ def main(
         raise click.UsageError("give one script, or -e QUERY, or describe LOCATION")
     if words == ("describe",):
         raise click.UsageError("describe needs a LOCATION")
+    if sys.stdout is None:
+        raise click.UsageError("stdout is closed; redirect it to /dev/null to drop the results")
     with _ending(), ExitStack() as stack:
         session = stack.enter_context(_session(stack, **settings))
         for file in functions:
@@ -100,13 +102,9 @@ def main(
             Shell(runner).run()
 
 
-class _Terminated(BaseException):
-    """Unwinds like Ctrl-C, but ends the interactive shell too."""
-
-
 def _terminate(number: int, _: FrameType | None) -> None:
     signal.signal(number, signal.SIG_IGN)  # A second signal must not cut the clean-up short.
-    raise _Terminated
+    sys.exit(_SIGNALLED + number)
 
 
 @contextmanager
@@ -126,8 +124,6 @@ def _ending() -> Iterator[None]:
     except KeyboardInterrupt:
         click.echo("interrupted", err=True)
         sys.exit(_SIGNALLED + signal.SIGINT)
-    except _Terminated:
-        sys.exit(_SIGNALLED + signal.SIGTERM)
     finally:
         signal.signal(signal.SIGTERM, previous)
         logger.removeHandler(handler)

@@ -56,7 +56,12 @@ class Runner:
         from jaqldask.cli.describe import describe
 
         with progress_bar(self.session.executor):
-            paths = describe(self.session, location, is_for_people=self.form in (None, "table"))
+            try:
+                paths = describe(self.session, location, self.form in (None, "table"))
+            except JaqlError as error:
+                if error.site and location not in error.site.text:
+                    error.site = None  # The user did not write this query.
+                raise
         write_value(paths, self.form or "table")
         self._report_stats()
 

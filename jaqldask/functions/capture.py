@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import pickle
+import re
 from collections.abc import Callable
 from typing import Any
 
-from jaqldask.errors import JaqlError, suggest
+from jaqldask.errors import JaqlError, printable, suggest
 from jaqldask.functions.declare import Effect, builtin
 from jaqldask.functions.python import PythonFunction, from_python, user_error
 from jaqldask.values.context import current_context
 from jaqldask.values.numbers import whole
 from jaqldask.values.python import is_plain
-from jaqldask.values.text import describe
+from jaqldask.values.text import describe, dumps
 from jaqldask.values.types import Array, Function, Record, Schema, Value, type_name
 
 CAPTURE_LIMIT = 64 << 20
@@ -89,6 +90,11 @@ def _pickled(value: Any, dump: Callable[[Any], bytes]) -> bytes:
         raise JaqlError(f"cannot send this to the session: {error}") from None
 
 
+def _filled(template: str, *fields: object) -> str:
+    # Not str.format, with which a query could reach Python attributes.
+    return printable(re.sub(r"\{([01])\}", lambda found: str(fields[int(found[1])]), template))
+
+
 @builtin("emitRecords")
 def emit_records(rows: Array, schema: Schema | None = None) -> Array:
     """The rows of an array or a Python collection. Each must be a record that matches `schema`.
@@ -120,12 +126,12 @@ def collect_records(rows: Array, name: str, max_bytes: int = CAPTURE_LIMIT) -> A
 
 
 @builtin("logRows", effects=Effect.CALLS)
-def log_rows(rows: Array, options: Record | None = None, step: int = 0) -> Array:
+def log_rows(rows: Array, options: Record | None = None, step: int = 0, before: int = 0) -> Array:
     """Passes the rows on, and logs their type, some of them, and their count.
 
     The options are `logFrequency` (n logs every nth row; the default 0 none) and `format`
     (`'row {0} is {1}'`). The messages go to the session's `jaqldask` logger, at the level INFO.
-    `step` keeps the counts of one statement's calls apart, and is filled in for you.
+    Plans fill in `step`, which names this call, and `before`, the rows in earlier partitions.
 
     jaql> [1, 2, 3] -> logRows({logFrequency: 2}) -> sum()
     6
@@ -136,10 +142,10 @@ def log_rows(rows: Array, options: Record | None = None, step: int = 0) -> Array
     frequency, template = whole(options["logFrequency"], "logFrequency"), options["format"]
     if frequency < 0 or type(template) is not str:
         raise JaqlError("logRows needs a logFrequency of 0 or more, and a string for format")
-    # Only the session knows which rows of this partition are the nth of them all.
-    copy = _pickled(rows, pickle.dumps) if frequency else b""
+    chosen = range(-(before + 1) % frequency, len(rows), frequency) if frequency else ()
+    lines = [_filled(template, before + at + 1, dumps(rows[at])) for at in chosen]
     types = sorted({type_name(row) for row in {type(row): row for row in rows}.values()})
-    current_context().send("log", (step, frequency, template, len(rows), types, copy))
+    current_context().send("log", (step, len(rows), types, lines))
     return rows
 
 

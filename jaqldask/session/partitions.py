@@ -68,8 +68,8 @@ def _spread(call: Call, name: str, step: int) -> Expr:
     except JaqlError as error:
         error.site = call.site
         raise
-    if name == "logRows" and len(settings) < 2:
-        settings = [*(settings or [Literal(None)]), Literal(step)]
+    if name == "logRows":
+        return call if len(settings) > 1 else _logged(call, source, settings, step)
     variables = [Variable("setting") for _ in settings]
     bindings = tuple(map(Binding, variables, settings))
     part = Variable("partition")
@@ -78,6 +78,19 @@ def _spread(call: Call, name: str, step: int) -> Expr:
         return Block(bindings, _per_partition(source, part, each))
     trained = _per_partition(source, part, Block((Binding(None, each),), tree.ArrayOf(())))
     return Block((*bindings, Binding(None, trained)), Var(variables[0]))
+
+
+def _logged(call: Call, source: Expr, settings: list[Expr], step: int) -> Expr:
+    part, pair, options = Variable("partition"), Variable("pair"), Variable("options")
+    if not settings:
+        each = tree.builtin_call("logRows", Var(part), Literal(None), Literal(step), site=call.site)
+        return _per_partition(source, part, each)
+    # Rows are numbered first, so that each task can pick the nth of them all.
+    rows = tree.Transform(Var(part), pair, _at(pair, 1))
+    before = tree.builtin_call("firstNonNull", tree.Index(_at(part, 0), Literal(0)), Literal(0))
+    each = tree.builtin_call("logRows", rows, Var(options), Literal(step), before, site=call.site)
+    numbered = tree.builtin_call("enumerate", source, site=call.site)
+    return Block((Binding(options, settings[0]),), _per_partition(numbered, part, each))
 
 
 def _always_evaluated(node: Node) -> Iterator[Node]:

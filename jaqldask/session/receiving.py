@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import logging
 import pickle
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from jaqldask.errors import JaqlError, printable
+from jaqldask.errors import JaqlError
 from jaqldask.functions.capture import call_raw, too_large
 from jaqldask.runtime.executor import Executor
 from jaqldask.syntax.tree import BuiltinName, Expr
 from jaqldask.syntax.walk import descendants
-from jaqldask.values.text import dumps
 from jaqldask.values.types import Array, Function
 
 _log = logging.getLogger("jaqldask")
@@ -45,16 +43,14 @@ class _Statement:
             raise too_large(name, limit)
         self.records[name] += pickle.loads(copy) if copy else []
 
-    def add_log(self, payload: tuple[int, int, str, int, list[str], bytes]) -> None:
-        step, frequency, template, count, types, copy = payload
+    def add_log(self, payload: tuple[int, int, list[str], list[str]]) -> None:
+        step, count, types, lines = payload
         log = self.logs[step]
         if not log.types.issuperset(types):
             log.types.update(types)
             _log.info("input type is %s", " | ".join(sorted(log.types)))
-        if frequency and (first := -(log.count + 1) % frequency) < count:
-            rows = pickle.loads(copy)
-            for position in range(first, count, frequency):
-                _log.info("%s", _filled(template, log.count + position + 1, dumps(rows[position])))
+        for line in lines:
+            _log.info("%s", line)
         log.count += count
 
     def add_fragment(self, payload: tuple[str, Function, bytes]) -> None:
@@ -63,11 +59,6 @@ class _Statement:
         held += [pickle.loads(fragment)] if fragment else []
         if len(held) == 2:
             held[:] = [call_raw(merge, *held)]
-
-
-def _filled(template: str, *fields: object) -> str:
-    # Not str.format, with which a query could reach Python attributes.
-    return printable(re.sub(r"\{([01])\}", lambda found: str(fields[int(found[1])]), template))
 
 
 def refuse_senders(expression: Expr) -> None:

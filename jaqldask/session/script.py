@@ -138,8 +138,13 @@ class Interpreter:
                 raise JaqlError(f"{name} is an extern", hint=f"change it with {name} := ...")
             self._extern(Extern(name, schema), scope, value)
         elif statement.eager:
-            variable = scope.define(Global(name, schema=schema), statement.tag)
-            variable.assign(self._value(value))
+            variable = Global(name, schema=schema)
+            try:
+                variable.assign(self._value(value))
+            except JaqlError:  # Declared without a value. Ctrl-C keeps the old variable.
+                scope.define(variable, statement.tag)
+                raise
+            scope.define(variable, statement.tag)
         else:
             if schema:
                 value = builtin_call("check", value, Literal(schema), site=statement.site)

@@ -91,7 +91,7 @@ def test_data_cannot_drive_the_terminal(shell):
 
 
 def test_ctrl_c_cancels_only_the_query(shell):
-    shell.send("before = 50; wait(200)\r")
+    shell.send("before = 50; before := wait(200)\r")
     shell.expect_exact("waiting now")
     shell.sendintr()
     shell.expect_exact("cancelled")

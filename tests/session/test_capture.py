@@ -62,6 +62,15 @@ def test_a_lazy_bag_cannot_collect(start):
         start().bag("numbers -> collectRecords('all')")
 
 
+def test_a_paused_statement_keeps_its_own_copy(start):
+    jaql = start()
+    paused = jaql.iterate("numbers -> collectRecords('slow')")
+    assert next(paused) == 0
+    jaql.run("[1] -> collectRecords('quick')")
+    assert list(paused) == NUMBERS[1:]
+    assert jaql.captured == {"quick": [1], "slow": NUMBERS}
+
+
 def test_log_rows_numbers_rows_across_partitions(start, scheduler, caplog):
     caplog.set_level(logging.INFO, "jaqldask")
     assert start(scheduler).run("numbers -> logRows({logFrequency: 15}) -> count()") == 40
