@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from jaqldask.errors import JaqlError, Site
 from jaqldask.syntax import control, functions, paths, pipes, records, relations, schemas, tree
+from jaqldask.syntax.constants import folded
 from jaqldask.syntax.cursor import CLOSERS, Cursor, Local
 from jaqldask.syntax.lexer import Kind, Token
 from jaqldask.syntax.precedence import BINARY, Level
@@ -167,7 +168,7 @@ class Parser(Cursor):
             case "[":
                 self.advance()
                 elements = self.loosely_listed(self.pipe, "]")
-                return tree.ArrayOf(tuple(elements), site=self.since(token))
+                return folded(tree.ArrayOf(tuple(elements), site=self.since(token)))
             case "{":
                 return records.record(self)
             case "cmp":

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from jaqldask.errors import JaqlError
 from jaqldask.syntax import paths
+from jaqldask.syntax.constants import folded
 from jaqldask.syntax.tree import (
     ArrayOf,
     Binding,
@@ -35,7 +36,7 @@ def record(p: Parser) -> Expr:
     flattened: Flattened = []
     fields = p.loosely_listed(lambda: _field(p, flattened), "}")
     site = p.since(first)
-    result: Expr = RecordOf(tuple(fields), site=site)
+    result = folded(RecordOf(tuple(fields), site=site))
     if not flattened:
         return result
     result = ArrayOf((result,), site=site)

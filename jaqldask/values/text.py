@@ -10,6 +10,7 @@ from decimal import Decimal
 from json.encoder import encode_basestring
 from typing import Any
 
+from jaqldask.errors import JaqlError
 from jaqldask.values.dates import format_iso
 from jaqldask.values.types import (
     Function,
@@ -90,7 +91,10 @@ def dumps(value: Value, *, indent: int | None = None) -> str:
 
     The text is one line, unless `indent` gives the number of blanks for each level.
     """
-    return _write(value, None if indent is None else " " * indent, "\n")
+    try:
+        return _write(value, None if indent is None else " " * indent, "\n")
+    except RecursionError:
+        raise JaqlError("this value nests too deeply to print") from None
 
 
 def text_of(value: Value) -> str:

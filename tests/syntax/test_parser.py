@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from jaqldask.errors import JaqlError
@@ -165,6 +167,13 @@ def test_a_chain_may_be_long_but_has_a_limit(link):
     assert to_text(parse_expression(text, NAMES)) == text
     with pytest.raises(JaqlError, match="2,500 operations deep"):
         parse("a" + link * 2600)
+
+
+def test_pasted_data_is_one_literal():
+    rows = [{"id": -n, "tags": ["x", None]} for n in range(100)]
+    assert parse_expression(json.dumps(rows), NAMES).value == rows
+    for odd in ("a", "{k: 1, k: 2}", "{k?: null}"):
+        assert len(parse_expression(f"[{'0, ' * 500}{odd}]", NAMES).elements) == 501
 
 
 def test_else_if_does_not_count_as_nesting():

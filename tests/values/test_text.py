@@ -2,6 +2,7 @@ import json
 import math
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import reduce
 
 import pytest
 from hypothesis import given, settings
@@ -69,6 +70,11 @@ def test_printed_values_read_back(value):
 
 def test_an_integer_past_the_limit_of_python_prints_and_reads():
     assert parse_value(dumps(10**5000)) == 10**5000
+
+
+def test_a_value_too_deep_to_print_is_refused():
+    with pytest.raises(JaqlError, match="too deeply"):
+        dumps(reduce(lambda inner, _: [inner], range(50_000), []))
 
 
 def test_a_description_is_short():
