@@ -152,9 +152,12 @@ class Death(BaseException):
     """After it, the store takes no more changes from the writer: it cannot clean up."""
 
 
-@pytest.mark.parametrize("before", [None, OLD])
+@pytest.mark.parametrize(
+    ("root", "before"),
+    [("local", None), ("local", OLD), ("s3_url", None), ("hdfs_url", OLD)],
+    indirect=["root"],
+)
 def test_a_write_that_dies_at_any_step(root, before, monkeypatch):
-    monkeypatch.setattr(locks, "LEASE_SECONDS", 0.3)
     outcomes = []
     for step in count():
         t = f"{root}/t{step}"
@@ -169,7 +172,9 @@ def test_a_write_that_dies_at_any_step(root, before, monkeypatch):
             except Death:
                 pass
         outcomes.append(read(t))
-        write(t, OLD[:1], overwrite=outcomes[-1] is not None)
+        with monkeypatch.context() as patch:
+            patch.setattr(locks, "LEASE_SECONDS", 0.3)
+            write(t, OLD[:1], overwrite=outcomes[-1] is not None)
         assert (read(t), len(files(t))) == (OLD[:1], 3)
     closed = outcomes.index(NEW)
     assert closed > 0
