@@ -131,7 +131,7 @@ def stage_code(stage: Stage, shape: Shape | None, has_lines: bool) -> Generator:
                 for column, value in zip(columns, built, strict=True):
                     g.emit(f"{column}.append({value})")
 
-        consume = output
+        consume: loops.Consumer = output
         for step in reversed(stage.steps):
             consume = loops.step(g, step, consume)
         header, row = _row(g, stage, shape, has_lines)

@@ -1,4 +1,4 @@
-"""Jobs in the manner of Hadoop. Each is defined as a query, which runs in parallel like any other."""
+"""Jobs in the manner of Hadoop. Each is defined as a query, and runs in parallel like one."""
 
 from __future__ import annotations
 

@@ -34,7 +34,7 @@ def _at(site: Site | None, start: int) -> Random:
 def random_long(start: int | None = None, *, site: Site | None = None) -> int:
     """A random long from 0 to 2^63-1. With `start`, this place in the query repeats its sequence.
 
-    That sequence starts again in each task, so leave `start` out to sample a large file.
+    A step that draws from such a sequence runs on one core; without `start` it runs on all.
 
     jaql> randomLong() >= 0
     true
@@ -67,7 +67,7 @@ def random_uuid() -> bytes:
 
 @builtin("registerRNG", effects=Effect.WRITES)
 def register_generator(key: Value, start_fn: Function) -> Value:
-    """Names a generator, and gives the name. `startFn()` starts it on its first use in each task.
+    """Names a generator, and gives the name. `startFn()` starts it on its first use in a statement.
 
     jaql> registerRNG('dice', fn() 17)
     "dice"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from jaqldask.functions.declare import Effect
 from jaqldask.rewrite.evaluation import called_builtin, may_skip
 from jaqldask.syntax.tree import (
     ArrayOf,
@@ -22,6 +21,7 @@ from jaqldask.syntax.tree import (
 )
 from jaqldask.syntax.walk import descendants
 
+_SEEDED = ("randomLong", "randomDouble", "sampleRNG", "sample01RNG")
 CONCATENATIONS = ("union", "append", "merge")
 
 
@@ -59,11 +59,8 @@ def streams_dataset(node: Expr) -> bool:
 
 def draws_from_seed(node: Expr) -> bool:
     """Whether it takes numbers from a sequence that must go on from one element to the next."""
-    return any(
-        (function := called_builtin(part)) and Effect.VARIES in function.effects
-        for part in descendants(node)
-        if isinstance(part, Call) and part.arguments
-    )
+    calls = (part for part in descendants(node) if isinstance(part, Call) and part.arguments)
+    return any(isinstance(c.function, BuiltinName) and c.function.name in _SEEDED for c in calls)
 
 
 def is_job(node: Expr) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from jaqldask.functions.declare import Effect
@@ -84,7 +86,7 @@ def _is_captured(variable: Variable, node: Expr) -> bool:
     )
 
 
-def _aggregated(source: Expr, rows: Variable, calls: list[Expr]) -> Expr:
+def _aggregated(source: Expr, rows: Variable, calls: Sequence[Expr]) -> Expr:
     """The array of the calls' results, with the whole of `source` as `rows`."""
     everything = GroupInput(source, Variable("$"), Literal(None), rows)
     results = ArrayOf(tuple(calls))

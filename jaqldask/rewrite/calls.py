@@ -53,11 +53,13 @@ def check_calls(expression: Expr) -> Expr:
     def check(call: Call) -> Call:
         function, name = call.function, "the function"
         if isinstance(function, Var):
-            function, name = known.get(function.variable, function), function.variable.name
+            name = function.variable.name
+            function = known.get(function.variable, function)
         if isinstance(function, BuiltinName):
             return by_position(call, function.name)
         if isinstance(function, Named) and isinstance(function.value, TreeFunction):
-            function, name = function.value.tree, function.name
+            name = function.name
+            function = function.value.tree
         if isinstance(function, Named) and isinstance(function.value, PythonFunction):
             function.value.check_arguments(len(call.arguments), [a.name for a in call.named])
         if isinstance(function, Lambda):

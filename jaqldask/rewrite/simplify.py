@@ -165,7 +165,7 @@ def block_around_pipeline(node: Expr) -> Expr | None:
         and (function := called_builtin(node))
         and node.arguments
         and isinstance(inner := node.arguments[0], Block)
-        and function.signature.parameter(0).classes == {list}
+        and function.signature.parameter(0).classes == frozenset({list})
     ):
         return replace(inner, result=replace(node, arguments=(inner.result, *node.arguments[1:])))
     return None

@@ -79,6 +79,8 @@ class Branch(msgspec.Struct, frozen=True):
     #: Values of this branch's own, which take the place of the planner's.
     values: dict[Variable, Any] = {}
     details: dict[str, str] = {}
+    #: The stages that made those values.
+    after: tuple[int, ...] = ()
 
 
 #: Branches, one after another. There is at least one, with at least one partition.

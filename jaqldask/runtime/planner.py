@@ -177,13 +177,17 @@ class Planner:
             kept = self.value(source)
             return kept.flow(self, use) if isinstance(kept, Dataset) else flow_of_rows(kept or [])
         flow = self.flow(source, WHOLE)
-        if function.name not in ("reverse", "perPartition", "enumerate"):
+        if function.name == "perPartition":
+            return positions.per_partition(
+                flow, lambda rows: replace(node, arguments=(rows, *rest))
+            )
+        if function.name not in ("reverse", "enumerate"):
             settings = [self.value(each) for each in rest]
             return positions.streamed_flow(self, function, flow, settings, node.site)
 
         def body(rows: Expr, offset: Expr) -> Expr:
-            if function.name != "enumerate":
-                return replace(node, arguments=(rows, *rest))
+            if function.name == "reverse":
+                return replace(node, arguments=(rows,))
             start = tree.Arithmetic("+", rest[0], offset, site=node.site) if rest else offset
             return builtin_call("enumerate", rows, start, site=node.site)
 

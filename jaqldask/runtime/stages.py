@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec.structs import replace
 
 from jaqldask.codegen.programs import stage_code
 from jaqldask.io.base import WrongGuess
@@ -23,7 +24,7 @@ from jaqldask.runtime.engines.base import (
     Ref,
     TaskSet,
 )
-from jaqldask.runtime.flows import Branch, Flow, Origin, Ready, size_of
+from jaqldask.runtime.flows import Branch, Flow, Opened, Origin, Ready, size_of
 from jaqldask.runtime.reports import Progress, Report, StageStats, StageView
 from jaqldask.runtime.work import Collector, Late, Reader, Work
 from jaqldask.syntax.tree import BuiltinName, Variable
@@ -71,6 +72,19 @@ def after_stages(
     return Ready(name, reader, partitions, size, [done.number for done in stages], values)
 
 
+def open_branch(
+    planner: Planner, branch: Branch, ending: Ending, may_guess: bool
+) -> tuple[Stage, Opened]:
+    """The branch's stage, and its partitions with every value that the stage needs."""
+    known = planner.variables | branch.values
+    stage = Stage(branch.rows, branch.pipeline, ending.item, ending.columns, None, ending.cuts_off)
+    plain = {variable: value for variable, value in known.items() if type(value) is not Ref}
+    may_guess = may_guess and may_skip(*stage.expressions)
+    opened = branch.origin.open(planner, partial(stage.request, plain), may_guess)
+    values = {variable: known[variable] for variable in stage.outer_variables} | opened.values
+    return replace(stage, width=opened.reader.width), replace(opened, values=values)
+
+
 class StageRun:
     """The tasks of one stage, which may be run all at once or in waves."""
 
@@ -96,15 +110,8 @@ class StageRun:
             self._context.views.append(self._view())
 
     def _add(self, branch: Branch, ending: Ending, may_guess: bool) -> None:
-        known = self._planner.variables | branch.values
-        stage = Stage(
-            branch.rows, branch.pipeline, ending.item, ending.columns, None, ending.cuts_off
-        )
-        plain = {variable: value for variable, value in known.items() if type(value) is not Ref}
-        may_guess = may_guess and may_skip(*stage.expressions)
-        opened = branch.origin.open(self._planner, partial(stage.request, plain), may_guess)
-        stage = msgspec.structs.replace(stage, width=opened.reader.width)
-        values = {v: known[v] for v in stage.outer_variables} | opened.values | ending.values
+        stage, opened = open_branch(self._planner, branch, ending, may_guess)
+        values = opened.values | ending.values
         late: list[Ref] = []
         for variable, value in values.items():
             if type(value) is Ref:
@@ -118,7 +125,9 @@ class StageRun:
         self._details |= opened.details | branch.details
 
     def _view(self) -> StageView:
-        inputs = sorted({number for branch in self._flow for number in branch.origin.after})
+        inputs = sorted(
+            {number for branch in self._flow for number in (*branch.origin.after, *branch.after)}
+        )
         code = stage_code(self.assignments[0].work.stage, None, False).source
         return StageView(self.name, len(self.assignments), inputs, self._details, code)
 

@@ -64,7 +64,7 @@ class ClusterEngine(Engine):
         return max(1, sum(worker["nthreads"] for worker in self._members))
 
     @cached_property
-    def buffer(self) -> int:  # type: ignore[override]  # Read-only all the same.
+    def buffer(self) -> int:
         limits = [w["memory_limit"] // w["nthreads"] for w in self._members if w["memory_limit"]]
         return buffer_size(min(limits, default=1 << 40))
 

@@ -35,7 +35,7 @@ class _Broadcast(Unpacked):
         return _Broadcast, (self.blocks,)
 
     @cached_property
-    def value(self) -> Groups:  # type: ignore[override]  # Read-only all the same.
+    def value(self) -> Groups:
         return join_table(block.load() for block in self.blocks)
 
 
@@ -133,7 +133,12 @@ def _broadcast(
     step = Expand(nobody, large.item, Expand(partners, small.item, node.body), site=node.site)
     details = {"join": f"broadcast of stage {done.number + 1}"}
     return [
-        replace(branch, values=branch.values | {table: rows}, details=branch.details | details)
+        replace(
+            branch,
+            values=branch.values | {table: rows},
+            details=branch.details | details,
+            after=(*branch.after, done.number),
+        )
         for branch in then(flow, step)
     ]
 

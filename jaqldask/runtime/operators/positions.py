@@ -7,12 +7,17 @@ from functools import partial
 from itertools import accumulate, chain
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from jaqldask.errors import JaqlError
-from jaqldask.io.base import Batch
+from jaqldask.io.base import Batch, Request, Tally
 from jaqldask.rewrite.evaluation import may_skip
 from jaqldask.runtime.engines.base import NeedsRecords, Output, Partition
 from jaqldask.runtime.flows import (
+    Branch,
     Flow,
+    Opened,
+    Origin,
     Ready,
     flow_from,
     flow_of_rows,
@@ -21,6 +26,7 @@ from jaqldask.runtime.flows import (
     stored_rows,
 )
 from jaqldask.runtime.operators.collecting import (
+    Gatherer,
     Storer,
     concatenated,
     ending_with,
@@ -28,8 +34,8 @@ from jaqldask.runtime.operators.collecting import (
     stream,
     waves,
 )
-from jaqldask.runtime.stages import Done, StageRun, conclude, run_stage
-from jaqldask.runtime.work import Chunk, Reader, Task
+from jaqldask.runtime.stages import Done, StageRun, conclude, open_branch, run_stage
+from jaqldask.runtime.work import Chunk, Reader, Task, Work
 from jaqldask.syntax.tree import Expr, Var, Variable
 from jaqldask.values.types import Array, Value
 from jaqldask.values.use import WHOLE, Use
@@ -136,6 +142,46 @@ def by_partition(
     origin = _PartitionReader().origin(planner, "partition", store(planner, flow, WHOLE), reverse)
     rows, offset = Variable("partition"), Variable("offset")
     return over_tuples(origin, [rows, offset], body(Var(rows), Var(offset)))
+
+
+class _Whole(Reader):
+    """One row: the array of another stage's results for the partition."""
+
+    width = 1
+
+    def __init__(self, inner: Work) -> None:
+        self.inner = inner
+        self.client_only = inner.reader.client_only
+
+    def batches(self, task: Task) -> Iterator[Batch]:
+        rows = self.inner.collector.collect(self.inner.chunks(task), task)
+        task.report.rows -= 1  # The inner stage has counted the rows.
+        yield Batch([(rows,)])
+
+
+class _WholePartitions(Origin):
+    def __init__(self, branch: Branch) -> None:
+        self.branch = branch
+        inner = branch.origin
+        self.name, self.size, self.after = inner.name, inner.size, inner.after
+        self.is_slow, self.is_input = inner.is_slow, inner.is_input
+        self.needs_finish = inner.needs_finish
+
+    def open(self, planner: Planner, request: Callable[[], Request], may_guess: bool) -> Opened:
+        ending = ending_with("partition", Gatherer(), WHOLE)
+        stage, opened = open_branch(planner, self.branch, ending, may_guess)
+        inner = Work(opened.reader, stage, ending.collector, {}, planner.context.snapshot())
+        return replace(opened, reader=_Whole(inner))
+
+    def finish(self, tallies: list[Tally]) -> None:
+        self.branch.origin.finish(tallies)
+
+
+def per_partition(flow: Flow, body: Callable[[Expr], Expr]) -> Flow:
+    """`body(array)` for each partition, in the task that makes it."""
+    rows = Variable("partition")
+    flows = (over_tuples(_WholePartitions(branch), [rows], body(Var(rows))) for branch in flow)
+    return list(chain.from_iterable(flows))
 
 
 def in_one_piece(planner: Planner, flow: Flow, use: Use) -> Flow:
