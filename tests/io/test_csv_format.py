@@ -122,10 +122,16 @@ def test_a_doubtful_mark_must_be_named(delimiter, cell, other, with_comma, with_
 
 
 @pytest.mark.parametrize(
-    ("last", "expected"), [("7.5", [7.0, 7.5]), ("7b", ["7", "7b"]), ("07", ["7", "07"])]
+    ("first", "last", "expected"),
+    [
+        ("7", "7.5", [7.0, 7.5]),
+        ("7", "7b", ["7", "7b"]),
+        ("7", "07", ["7", "07"]),
+        ("0.5", "9007199254740993", ["0.5", "9007199254740993"]),
+    ],
 )
-def test_a_type_that_changes_late(last, expected):
-    early = "x,pad\n" + "7,padding\n" * 50_000
+def test_a_type_that_changes_late(first, last, expected):
+    early = "x,pad\n" + f"{first},padding\n" * 50_000
     saved(f"{early}{last},\n")
     saved(early, "a.csv")
     saved(f"pad,x\n,{last}\n", "b.csv")

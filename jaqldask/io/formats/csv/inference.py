@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jaqldask.errors import JaqlError
-from jaqldask.io.formats.csv.numerals import SAFE_LENGTH, plain_numbers
+from jaqldask.io.formats.csv.numerals import plain_numbers
 from jaqldask.values.types import Array
 
 #: An Arrow array, or the values themselves where no Arrow type holds them.
@@ -67,6 +67,7 @@ _BLANK = "[ \u00a0\u202f']"
 _DOUBTFUL = re.compile(rf"{_LEAD}[.,][0-9]{{3}}")
 _NOT_IN_NUMBER = re.compile(f"[.,]|{_BLANK}")
 _MOST_DIGITS = 4000
+_SAFE_LENGTH = 15  # A double holds any numeral of this many characters.
 PADDING = " \u00a0"
 MINUS_SIGN = "\u2212"
 DECIMAL_HINT = "name the decimal mark with {decimal: ','} or {decimal: '.'}"
@@ -117,13 +118,17 @@ def forms_of(
         forms |= _AMONG.get(delimiter, Form.AMONG_OTHERS)
     if decimal_commas and forms & (Form.POINT_OR_THOUSANDS | Form.AMONG_COMMAS):
         forms |= Form.AMONG_DECIMAL_COMMAS
-    longest = pc.max(pc.binary_length(cells)).as_py() or 0
+    longest = _longest(cells)
     if longest > _MOST_DIGITS:
         return Form.TEXT
-    may_round = (longest > SAFE_LENGTH or forms & _POWERS) and Form.BOOLEAN not in forms
+    may_round = (longest > _SAFE_LENGTH or forms & _POWERS) and Form.BOOLEAN not in forms
     if may_round and not _doubles_hold(_plain(cells, forms, decimal or ".")):
         forms |= Form.NO_DOUBLE
     return forms
+
+
+def _longest(cells: pa.Array) -> int:
+    return pc.max(pc.binary_length(cells)).as_py() or 0
 
 
 def _tidied(cells: pa.Array) -> pa.Array:
@@ -227,9 +232,14 @@ def with_harmless(forms: Form) -> Form:
 
 def converted_if_plain(cells: pa.Array, kind: type, forms: Form) -> pa.Array | None:
     """A quick `converted` for the usual numbers, where they are harmless among these forms."""
-    if kind is int or (kind is float and _PLAIN_DOUBLES in forms and not forms & _COMMAS):
-        return plain_numbers(cells, kind)
-    return None
+    if kind is int:
+        return plain_numbers(cells, int)
+    if kind is not float or _PLAIN_DOUBLES not in forms or forms & _COMMAS:
+        return None
+    numbers, longest = plain_numbers(cells, float), _longest(cells)
+    if numbers is None or longest > _MOST_DIGITS:
+        return None
+    return numbers if longest <= _SAFE_LENGTH or _doubles_hold(cells) else None
 
 
 def converted(cells: pa.Array, kind: type, forms: Form, decimal: str | None) -> Column:

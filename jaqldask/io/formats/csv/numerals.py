@@ -6,12 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 _ZERO, _MINUS, _POINT = b"0-."
-#: A double holds any numeral of this many characters.
-SAFE_LENGTH = 15
 
 
 def plain_numbers(cells: pa.Array, kind: type) -> pa.Array | None:
-    """The longs or doubles, if each cell is like -120 or, for doubles, a short one like 0.5.
+    """The longs or doubles, if each cell is like -120 or, for doubles, like 0.5.
 
     Arrow's cast checks the order of the characters, but would also take 007, 0x1F, inf and `1.`.
     """
@@ -30,9 +28,7 @@ def plain_numbers(cells: pa.Array, kind: type) -> pa.Array | None:
     if cells.null_count:
         filled = starts < ends
         starts, ends = starts[filled], ends[filled]
-    if kind is float and (
-        (ends - starts).max() > SAFE_LENGTH or (octets.take(ends - 1) == _POINT).any()
-    ):
+    if kind is float and (octets.take(ends - 1) == _POINT).any():
         return None
     signed = octets.take(starts) == _MINUS
     digits = starts + signed
