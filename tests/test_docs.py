@@ -63,3 +63,14 @@ def test_examples_give_the_results_shown(page, tmp_path, monkeypatch):
 def test_links_lead_to_files(page):
     prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
     assert [link for link in LINK.findall(prose) if not (page.parent / link).exists()] == []
+
+
+def test_the_translations_from_other_tools_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "docs" / "coming-from.md").read_text(encoding="utf-8")
+    queries = re.findall(r"^\| `.*` \| `(.*)` \|$", text, flags=re.MULTILINE)
+    rows = [{"b": 2, "s": "x", "xs": [1, 2]}]
+    jaqldask.run("rows -> write(jsonl('t.jsonl'))", rows=rows)
+    assert queries
+    for query in queries:
+        assert jaqldask.run(query, t=rows, u=rows) is not None, query

@@ -28,7 +28,9 @@ def on_cluster(text):
         from distributed import Client
 
         with (
-            Client(n_workers=CORES, threads_per_worker=1, dashboard_address=None) as client,
+            Client(
+                n_workers=CORES, threads_per_worker=1, dashboard_address="127.0.0.1:0"
+            ) as client,
             query(text, scheduler=client)(**locations) as action,
         ):
             yield action
