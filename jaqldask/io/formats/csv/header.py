@@ -12,7 +12,7 @@ from jaqldask.errors import JaqlError, suggest
 from jaqldask.io.files import InputFile
 from jaqldask.io.formats.csv.dialect import Dialect, Row, dialect_of
 from jaqldask.io.formats.csv.settings import Settings, is_delimiter
-from jaqldask.io.formats.csv.writing import unescape_formula
+from jaqldask.io.formats.csv.writing import quoted, unescape_formula
 from jaqldask.io.formats.utf8 import decoded
 from jaqldask.values.text import quote
 
@@ -105,7 +105,7 @@ def _header(sample: bytes, whole: bool, last_try: bool, settings: Settings) -> H
     if len(dialect.toggles(line)) % 2:
         raise JaqlError("a quote in the header row is never closed")
     titles = [decoded(cell or b"") for cell in cells]
-    titles = [title if f'"{title}"'.encode() in line else title.strip(" ") for title in titles]
+    titles = [title if quoted(title).encode() in line else title.strip(" ") for title in titles]
     names = _distinct(list(map(unescape_formula, titles)) if settings.escape_formulas else titles)
     named = max((number for number, title in enumerate(titles, 1) if title), default=len(titles))
     if settings.skip_lines is None:

@@ -57,9 +57,9 @@ class Writer:
     def header(self) -> bytes:
         if not self._names or not self._settings.header:
             return b""
-        # Quotes keep a name from looking like a sep= line, or like cells with another delimiter.
+        # Quotes keep a name from looking like a Markdown fence, or like cells with another delimiter.
         cells = [
-            _quoted(self._escaped(name)) if re.search("[,;\t|:=]| $", name) else self._string(name)
+            quoted(self._escaped(name)) if re.search("[,;\t|:`]| $", name) else self._string(name)
             for name in self._names
         ]
         return encoded(self._delimiter.join(cells) + "\n")
@@ -92,7 +92,7 @@ class Writer:
         return [self._formats.get(type(value), self._other)(value) for value in values]
 
     def _cell(self, text: str) -> str:
-        return _quoted(text) if self._needs_quotes(text) else text
+        return quoted(text) if self._needs_quotes(text) else text
 
     def _escaped(self, text: str) -> str:
         return "'" + text if self._settings.escape_formulas and _needs_escape(text) else text
@@ -107,5 +107,5 @@ class Writer:
         return self._string(text_of(value))
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
