@@ -57,7 +57,7 @@ class Writer:
     def header(self) -> bytes:
         if not self._names or not self._settings.header:
             return b""
-        # Quotes keep a name from looking like a Markdown fence, or like cells with another delimiter.
+        # Quotes keep a name from looking like a Markdown fence or like several cells.
         cells = [
             quoted(self._escaped(name)) if re.search("[,;\t|:`]| $", name) else self._string(name)
             for name in self._names
