@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from msgspec.structs import replace
 
 from jaqldask.errors import mask_secrets
@@ -36,8 +38,8 @@ from jaqldask.syntax.tree import (
 from jaqldask.syntax.walk import fresh_copy
 
 
-def explain(plan: Expr) -> str:
-    return mask_secrets(to_text(_with_jobs(plan), multiline=True))
+def explain(plan: Expr, shadowed: Collection[str]) -> str:
+    return mask_secrets(to_text(_with_jobs(plan), multiline=True, shadowed=shadowed))
 
 
 def _with_jobs(node: Expr) -> Expr:

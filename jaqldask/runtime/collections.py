@@ -86,7 +86,7 @@ class Collection(Dataset, Origin):
         elif _of_class(content, "pandas", "DataFrame"):
             self.size = int(content.memory_usage().sum())
         else:
-            self.size = _ASSUMED_PARTITION * getattr(content, "npartitions", 0)
+            self.size = 0 if _is_one_value(content) else _ASSUMED_PARTITION * content.npartitions
 
     def flow(self, planner: Planner, use: Use) -> Flow:
         return flow_from(self)

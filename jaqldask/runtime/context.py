@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable, Hashable, Iterator, MutableMapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -30,12 +29,6 @@ if TYPE_CHECKING:
     from jaqldask.runtime.flows import Dataset
 
 T = TypeVar("T")
-# The passes recurse a few frames for each level of the deepest tree that the parser accepts.
-_RECURSION_LIMIT = 20_000
-
-
-def allow_deep_trees() -> None:
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
 
 class Environment(msgspec.Struct):

@@ -8,19 +8,20 @@ import tempfile
 import time
 import weakref
 from collections import ChainMap
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from jaqldask.codegen.programs import evaluate
 from jaqldask.plan.datasets import is_dataset
 from jaqldask.runtime.blocks import random_name
-from jaqldask.runtime.context import Environment, QueryContext, allow_deep_trees
+from jaqldask.runtime.context import Environment, QueryContext
 from jaqldask.runtime.engines.base import Engine
 from jaqldask.runtime.engines.local import LocalEngine
 from jaqldask.runtime.reports import Progress, StageView, Stats
 from jaqldask.runtime.settings import Settings, is_client
 from jaqldask.runtime.shipments import Shipment, pack
+from jaqldask.syntax.limits import allow_deep_trees
 from jaqldask.syntax.tree import Expr
 from jaqldask.values.types import Array, Record, Value
 from jaqldask.values.use import WHOLE
@@ -165,8 +166,9 @@ class Executor:
             dry_run(context, context.prepare(expression))
             return context.views
 
-    def explain(self, expression: Expr) -> str:
+    def explain(self, expression: Expr, shadowed: Collection[str] = ()) -> str:
+        """`shadowed` are the names that will mean variables where the text is run."""
         from jaqldask.plan.explain import explain
 
         with self._statement() as context, context.active():
-            return explain(context.prepare(expression))
+            return explain(context.prepare(expression), shadowed)

@@ -18,6 +18,7 @@ class Step(NamedTuple):
 
     opening: str
     tree: Expr | None
+    shadowed: list[str]
 
 
 def steps(
@@ -29,7 +30,7 @@ def steps(
             case Quit():
                 return
             case Evaluate() | Explain():
-                yield Step("", printable_tree(statement.value, scope))
+                yield Step("", printable_tree(statement.value, scope), scope.hiding())
             case Assign(eager=False) | Import():
                 interpreter.execute(statement, scope)
             case Assign():
@@ -44,13 +45,14 @@ def _declared(statement: Assign | Extern, value: Expr | None, scope: Scope) -> S
     opening = f"extern {name}" if is_extern else name
     opening += f": {statement.schema.text()}" if statement.schema else ""
     tree = None if value is None else printable_tree(value, scope)
+    shadowed = scope.hiding()
     old = scope.lookup(name)
     if not (old and old.is_extern and old.definition):
         stand_in = Global(name, Named(name, None), is_extern=is_extern)
         scope.define(stand_in, statement.tag if isinstance(statement, Assign) else None)
-    return Step(opening if tree is None else f"{opening} := ", tree)
+    return Step(opening if tree is None else f"{opening} := ", tree, shadowed)
 
 
 def plan_text(interpreter: Interpreter, step: Step) -> str:
-    plan = "" if step.tree is None else interpreter.executor.explain(step.tree)
+    plan = "" if step.tree is None else interpreter.executor.explain(step.tree, step.shadowed)
     return f"{step.opening}{plan.rstrip().removesuffix(';')};"

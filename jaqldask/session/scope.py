@@ -80,6 +80,10 @@ class Scope:
     def names(self) -> Iterable[str]:
         return [*self.passed, *self.own(), *self.registered, *SYSTEM.names()]
 
+    def hiding(self) -> list[str]:
+        """The names that mean variables here, even where a built-in or a keyword has them too."""
+        return [*self.passed, *self.own(), *self.registered]
+
     def own(self) -> dict[str, Global]:
         return {name: variable for name, variable in self.variables.items() if "#" not in name}
 

@@ -78,7 +78,11 @@ class Interpreter:
                 case Evaluate():
                     return by_partition(closed(statement.value))
                 case Explain():
-                    return Literal(self.executor.explain(printable_tree(statement.value, scope)))
+                    return Literal(
+                        self.executor.explain(
+                            printable_tree(statement.value, scope), scope.hiding()
+                        )
+                    )
                 case Assign():
                     self._assign(statement, scope)
                 case Extern():

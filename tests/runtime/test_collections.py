@@ -67,7 +67,7 @@ def test_unused_columns_are_not_converted():
 
 
 def test_a_partition_that_fails(scheduler):
-    with pytest.raises(JaqlError, match="ZeroDivisionError"):
+    with pytest.raises(JaqlError, match="KeyError"):
         Session(scheduler=scheduler).run(
-            "sum(b)", b=dask.bag.from_sequence([0]).map(lambda n: 1 / n)
+            "sum(b)", b=dask.bag.from_sequence([0]).map(lambda n: {}[n])
         )

@@ -97,7 +97,8 @@ def test_an_interrupted_command_leaves_nothing_behind(interruption, save, tmp_pa
     (tmp_path / "slow.py").write_text(SLOW)
     (tmp_path / "out.jsonl").write_text("1\n")
     (tmp_path / "tmp").mkdir()
-    query = "read(jsonl('a.jsonl')) -> sort by [$.key] -> transform slow($) -> write(jsonl('out.jsonl'))"
+    query = "read(jsonl('a.jsonl')) -> sort by [$.key] -> transform slow($)"
+    query += " -> write(jsonl('out.jsonl'))"
     options = ["--scheduler", "processes", "--functions", "slow.py", "-e", query]
     command = subprocess.Popen(
         [sys.executable, "-m", "jaqldask", *options],

@@ -53,7 +53,8 @@ def test_many_partial_tables_are_merged_with_foldby(save):
         "t -> sort by [$.user] -> transform $.user",
         "t -> group by k = $.user into [k, count($)] -> sort by [$]",
         "t -> group by k = $.user into [k, $[*].id] -> sort by [$]",
-        "join preserve a in t, preserve b in t where a.user == b.user into [a.id, b.id] -> sort by [$]",
+        "join preserve a in t, preserve b in t where a.user == b.user into [a.id, b.id]"
+        " -> sort by [$]",
     ],
 )
 def test_a_sorted_table_needs_no_sort_or_exchange(session, tmp_path, query):
@@ -68,3 +69,9 @@ def test_a_sorted_table_needs_no_sort_or_exchange(session, tmp_path, query):
     reading = [stage.name for stage in session.stats.stages if stage.name.startswith("read")]
     assert reading
     assert not any("exchange" in name or "sort" in name for name in reading)
+
+
+def test_a_plan_still_runs_where_a_variable_hides_a_built_in():
+    session = Session()
+    plan = session.explain("system::count(range(count))", count=3)
+    assert session.run(plan, count=3) == 3

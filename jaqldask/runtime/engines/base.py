@@ -30,6 +30,10 @@ class Partition(msgspec.Struct, frozen=True):
     #: Blocks or other values, in a list for each of the reader's inputs.
     inputs: Sequence[Sequence[Any]] = ()
 
+    @property
+    def is_held_by_dask(self) -> bool:
+        return any(type(value) is Ref for values in self.inputs for value in values)
+
 
 class Assignment(msgspec.Struct, frozen=True):
     work: Work

@@ -7,7 +7,7 @@ from typing import Any
 
 from jaqldask.runtime.blocks import random_name
 from jaqldask.runtime.engines import pool
-from jaqldask.runtime.engines.base import Engine, Output, Ref, TaskSet
+from jaqldask.runtime.engines.base import Engine, Output, TaskSet
 from jaqldask.runtime.engines.tasks import Setup, run_here
 from jaqldask.runtime.settings import Settings
 from jaqldask.runtime.shipments import Shipment
@@ -52,10 +52,7 @@ class LocalEngine(Engine):
     def run(self, tasks: TaskSet) -> list[Output]:
         setup = Setup(random_name(), self.folder, self.buffer)
         scheduler = self._scheduler or ("processes" if len(tasks.assignments) > 1 else "sync")
-        if not tasks.is_large:
-            scheduler = "sync"
-        inputs = (values for each in tasks.assignments for values in each.partition.inputs)
-        if scheduler == "sync" and not any(type(v) is Ref for values in inputs for v in values):
+        if scheduler == "sync" or not tasks.is_large:
             return run_here(setup, tasks)
         from jaqldask.runtime.engines.local_bags import compute
 

@@ -16,11 +16,12 @@ from msgspec.structs import replace
 from jaqldask.errors import JaqlError
 from jaqldask.io.base import WrongGuess
 from jaqldask.runtime.blocks import Shares, private_file
-from jaqldask.runtime.context import QueryContext, allow_deep_trees
+from jaqldask.runtime.context import QueryContext
 from jaqldask.runtime.engines.base import Assignment, Engine, Output, TaskSet
 from jaqldask.runtime.reports import Report
 from jaqldask.runtime.shipments import Shipment
 from jaqldask.runtime.work import Task, Work
+from jaqldask.syntax.limits import allow_deep_trees
 
 _REMEMBERED_STOPS = 256
 _stops: dict[str, int] = {}
@@ -95,6 +96,10 @@ class SerialEngine(Engine):
 
 
 def run_here(setup: Setup, tasks: TaskSet) -> list[Output]:
+    if any(each.partition.is_held_by_dask for each in tasks.assignments):
+        from jaqldask.runtime.engines.local_bags import compute
+
+        return compute(setup, tasks, tasks.models, "sync", 1)
     outputs = []
     for each in tasks.assignments:
         result = run_task(setup, each.work, *arguments_of(each), tasks.models)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from jaqldask.plan.stage import Column
 from jaqldask.runtime.blocks import blocks_of, buffered, random_name
-from jaqldask.runtime.engines.base import Assignment, Partition, Ref
+from jaqldask.runtime.engines.base import Assignment, Partition
 from jaqldask.runtime.engines.tasks import Setup, arguments_of, new_task
 from jaqldask.runtime.flows import BlockReader, Dataset, Flow, Ready, flow_from
 from jaqldask.runtime.stages import Done, Ending, StageRun, conclude, run_stage
@@ -107,7 +107,7 @@ def stream(planner: Planner, flow: Flow, use: Use) -> Generator[Array, None, Non
 
 
 def _runs_here(run: StageRun, each: Assignment) -> bool:
-    if any(type(value) is Ref for values in each.partition.inputs for value in values):
+    if each.partition.is_held_by_dask:
         return False
     return each.work.reader.client_only or not run.is_large
 

@@ -34,6 +34,7 @@ from jaqldask.runtime.operators.collecting import (
     stream,
     waves,
 )
+from jaqldask.runtime.operators.scanning import Scan
 from jaqldask.runtime.stages import Done, StageRun, conclude, open_branch, run_stage
 from jaqldask.runtime.work import Chunk, Reader, Task, Work
 from jaqldask.syntax.tree import Expr, Var, Variable
@@ -113,7 +114,7 @@ def cut(planner: Planner, flow: Flow, start: int, stop: int | None, use: Use) ->
     elif stop <= start:
         return flow_of_rows([])
     elif planner.engine.is_lazy:
-        if len(flow) > 1 or flow[0].origin.is_input:
+        if any(isinstance(branch.origin, Scan) for branch in flow):
             raise NeedsRecords  # Only running partitions in turn can leave the later ones unread.
         done = run_stage(planner, flow, ending_with("limit", _Limiter(stop), use.decoded()))
     else:
