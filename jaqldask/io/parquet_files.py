@@ -6,6 +6,7 @@ import io
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
@@ -79,9 +80,13 @@ class _RangedFile(io.RawIOBase):
 
 
 class Reader:
-    """An open Parquet file. It starts no threads, since every core already has a task."""
+    """An open Parquet file. It starts no threads, since every core already has a task.
 
-    def __init__(self, file: InputFile) -> None:
+    With `dictionaries`, strings that repeat come as dictionary arrays, which are quicker to read,
+    to group by and to turn into values. `schema` still calls them strings.
+    """
+
+    def __init__(self, file: InputFile, dictionaries: bool = False) -> None:
         self.url = file.url
         self._ranged = _RangedFile(file)
         with ExitStack() as held, self._decoding():
@@ -91,15 +96,19 @@ class Reader:
                 source = held.enter_context(TemporaryFile())
                 with file.store.failing("read", file.entry.path), file.open() as stream:
                     shutil.copyfileobj(stream, source)
-            self._file = pq.ParquetFile(
+            opened = partial(
+                pq.ParquetFile,
                 source,
                 pre_buffer=False,
                 coerce_int96_timestamp_unit="us",
                 page_checksum_verification=True,
             )
+            self._file = opened()
             self.metadata = self._file.metadata
             self.schema = self._file.schema_arrow
             self.leaves = Leaves(self._file)
+            if dictionaries and (repetitive := self.leaves.repetitive_strings()):
+                self._file = opened(metadata=self.metadata, read_dictionary=repetitive)
             self._held = held.pop_all()
 
     def close(self) -> None:

@@ -17,6 +17,8 @@ from jaqldask.values.types import NUMBER_TYPES, Value
 from jaqldask.values.use import Condition, Use
 
 _COMPARABLE = NUMBER_TYPES | {str, bool, bytes, datetime}
+_STRING = pa.string()
+_BYTES_FOR_A_REPEATED_STRING = 4
 _DAY = 86_400_000
 _PER_MILLISECOND = {"milliseconds": 1, "microseconds": 1000, "nanoseconds": 10**6}
 
@@ -70,6 +72,15 @@ class Leaves:
         if use is None or leaves is None:
             return []
         return [leaves[offset] for offset in _used_offsets(self._types[name,], use)]
+
+    def repetitive_strings(self) -> list[int]:
+        """The string leaves that the first row group stores in very little room for each row."""
+        if not self._file.metadata.num_row_groups:
+            return []
+        group = self._file.metadata.row_group(0)
+        strings = (self._ranges[path][0] for path, kind in self._types.items() if kind == _STRING)
+        most = group.num_rows * _BYTES_FOR_A_REPEATED_STRING
+        return [leaf for leaf in strings if group.column(leaf).total_uncompressed_size < most]
 
     def may_match(self, row_group: int, condition: Condition) -> bool:
         """False only if the statistics prove that no row of the group passes."""

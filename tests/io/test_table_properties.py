@@ -23,6 +23,9 @@ from jaqldask.values.order import compare, sort_key
 from jaqldask.values.types import Regex, Span
 from jaqldask.values.use import WHOLE, Condition, Use
 
+# The first query raises Python's recursion limit, which Hypothesis would warn of inside a test.
+Session().run("1")
+
 
 def seeded(examples):
     return settings(derandomize=True, deadline=None, database=None, max_examples=examples)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from jaqldask import Session
+from jaqldask import Session, dumps
 from jaqldask.io.base import ColumnBatch, Request, Tally
 from jaqldask.io.descriptor import open_source
 from jaqldask.io.stores.local import LocalStore
@@ -110,3 +110,50 @@ def test_typed_columns_stay_in_arrow_and_a_lookup_gives_only_its_rows(folder):
         {"id": 778, "who": {"age": 28}, "bonus": 1},
     ]
     assert batch.origin(0).endswith("/t, record 778")
+
+
+QUERIES = [
+    "SOURCE -> group by c = $.city into {c, n: count($), s: sum($[*].n)} -> sort by [$.c]",
+    "SOURCE -> group by c = $.home.zip into {c, m: max($[*].city)} -> sort by [$.c]",
+    "SOURCE -> filter $.city >= 'b' and $.k < 700 -> transform [$.k, $.home]",
+    "SOURCE -> filter $.k in [5, 1500] or isnull $.home -> count()",
+    "SOURCE -> filter $.k >= 990 and $.k <= 1010 -> expand $.tags",
+    "SOURCE -> transform $.home.absent -> distinct()",
+    "SOURCE -> top 5 by [$.city desc, $.n]",
+    "SOURCE -> sort by [$.k] -> transform $.n",
+    "SOURCE -> group by k = $.k into [k, $[*].n] -> sort by [$]",
+    "join a in SOURCE, b in (SOURCE -> filter $.n < 900) where a.k == b.k into [a.n, b.n]"
+    " -> sort by [$]",
+]
+
+
+@pytest.fixture(scope="module")
+def regular(tmp_path_factory):
+    """The same rows in memory, as a table and as Parquet, with strings that repeat."""
+    folder, dice = tmp_path_factory.mktemp("regular"), random.Random(2)
+    rows = [
+        {
+            "k": n // 3 * 2 if n > 4 else None,
+            "n": n,
+            "city": dice.choice(["a", "b", f"c{n // 700}", None]),
+            "home": {"zip": dice.choice("xyz"), "floor": n % 3} if n % 7 else None,
+            "tags": ["t"] * (n % 3),
+        }
+        for n in range(2500)
+    ]
+    names = {"rows": rows, "t": str(folder / "t"), "p": str(folder / "p")}
+    script = """
+        rows -> write(parquet(p, {rowGroupSize: 400}));
+        read(parquet(p)) -> write(table(t, {sort: 'k', storage: '[home.zip]', rowGroupSize: 400}));
+    """
+    Session(scheduler="sync").run(script, **names)
+    return names
+
+
+@pytest.mark.parametrize("query", QUERIES)
+def test_columns_give_the_answers_of_rows(regular, query):
+    expected = dumps(Session(scheduler="sync").run(query.replace("SOURCE", "rows"), **regular))
+    for split_size in (1, None):
+        jaql = Session(scheduler="sync", split_size=split_size)
+        for source in ("read(table(t))", "read(parquet(p))"):
+            assert dumps(jaql.run(query.replace("SOURCE", source), **regular)) == expected

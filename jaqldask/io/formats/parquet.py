@@ -58,7 +58,7 @@ class Parquet(FileFormat):
     def read(
         self, split: FileSplit, request: Request, facts: Any, rejects: Rejects
     ) -> Iterator[ColumnBatch]:
-        with closing(Reader(split.file)) as reader:
+        with closing(Reader(split.file, dictionaries=True)) as reader:
             every = range(reader.metadata.num_row_groups)
             counts = (reader.metadata.row_group(number).num_rows for number in every)
             starts = list(accumulate(counts, initial=0))

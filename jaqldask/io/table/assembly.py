@@ -41,7 +41,7 @@ class ColumnAssembly:
 
     def texts(self, stored: pa.Table) -> Array:
         cells = stored.column(self._column.column)
-        if not types.is_string(cells.type):
+        if not (types.is_string(cells.type) or types.is_dictionary(cells.type)):
             raise JaqlError(f"a table's column {self._column.column} should hold JSON text")
         return to_values(cells)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import accumulate
@@ -21,6 +21,10 @@ from jaqldask.io.table.manifest import damaged
 from jaqldask.values.use import Condition, Use
 
 _BATCH_ROWS = 4096
+_JOINED_BYTES = 2 << 20
+
+#: Consecutive rows, and how many of the table's come before them.
+_Rows = tuple[int, pa.Table]
 
 
 class Scan:
@@ -49,6 +53,18 @@ class Scan:
         ]
 
     def batches(self, row_groups: Sequence[int], tally: Tally) -> Iterator[Batch | ColumnBatch]:
+        assembly, origin = self._assembly, partial(record_origin, self._table.url)
+        pieces = ((start, rows) for start, rows in self._pieces(row_groups, tally) if rows.num_rows)
+        if assembly.is_table:
+            for start, table in _joined((start, assembly.table(rows)) for start, rows in pieces):
+                yield ColumnBatch(table, partial(origin, start))
+            return
+        for start, rows in pieces:
+            for skipped in range(0, rows.num_rows, _BATCH_ROWS):
+                values = assembly.values(rows.slice(skipped, min(_BATCH_ROWS, len(rows) - skipped)))
+                yield Batch(values, partial(origin, start + skipped))
+
+    def _pieces(self, row_groups: Sequence[int], tally: Tally) -> Iterator[_Rows]:
         with ExitStack() as files:
             readers: dict[str, tuple[Reader, list[int]]] = {}
 
@@ -61,7 +77,7 @@ class Scan:
 
             for number in row_groups:
                 if all(opened(g)[0].leaves.may_match(number, test) for g, test in self._tests):
-                    yield from self._rows(number, [opened(group) for group in self._wanted])
+                    yield self._stored(number, [opened(group) for group in self._wanted])
 
     def _open(self, group: str) -> Reader:
         store, path = self._table.store, child(self._table.path, f"{group}/{self._part.file}")
@@ -69,7 +85,7 @@ class Scan:
             entry = store.stat(path)
         if entry is None:
             raise changed(store.url(path))
-        return Reader(InputFile(store, entry))
+        return Reader(InputFile(store, entry), dictionaries=True)
 
     def _leaves(self, group: str, reader: Reader) -> list[int]:
         columns = [reader.leaves.of_column(*column) for column in self._wanted[group].items()]
@@ -80,10 +96,8 @@ class Scan:
     def _mismatch(self, reader: Reader) -> Exception:
         return damaged(self._table.url, f"{reader.url} does not agree with the manifest")
 
-    def _rows(
-        self, number: int, readers: list[tuple[Reader, list[int]]]
-    ) -> Iterator[Batch | ColumnBatch]:
-        count, start = self._part.row_groups[number].rows, self._starts[number]
+    def _stored(self, number: int, readers: list[tuple[Reader, list[int]]]) -> _Rows:
+        count = self._part.row_groups[number].rows
         columns: dict[str, pa.ChunkedArray] = {}
         for reader, leaves in readers:
             piece = reader.read(number, leaves)
@@ -92,13 +106,28 @@ class Scan:
             columns.update(zip(piece.column_names, piece.columns, strict=True))
         stored = table_of(columns, count)
         rows = self._keys.rows(count, partial(self._key.at, stored)) if self._key else range(count)
-        for first in rows[:: count if self._assembly.is_table else _BATCH_ROWS]:
-            origin = partial(record_origin, self._table.url, start + first)
-            if self._assembly.is_table:
-                yield ColumnBatch(self._assembly.table(stored.slice(first, len(rows))), origin)
-            else:
-                piece = stored.slice(first, min(_BATCH_ROWS, rows.stop - first))
-                yield Batch(self._assembly.values(piece), origin)
+        return self._starts[number] + rows.start, stored.slice(rows.start, len(rows))
+
+
+def _joined(pieces: Iterable[_Rows]) -> Iterator[_Rows]:
+    """Neighbouring row groups as one, since Arrow's operators have a cost for each call."""
+    held: list[pa.Table] = []
+    first = stop = size = 0
+    for start, table in pieces:
+        if held and (start != stop or size >= _JOINED_BYTES or not table.num_columns):
+            yield first, _concatenated(held)
+            held = []
+        if not held:
+            first, size = start, 0
+        held.append(table)
+        stop, size = start + table.num_rows, size + table.get_total_buffer_size()
+    if held:
+        yield first, _concatenated(held)
+
+
+def _concatenated(tables: list[pa.Table]) -> pa.Table:
+    # Arrow loses count of the rows of a table that has no columns.
+    return pa.concat_tables(tables) if tables[1:] else tables[0]
 
 
 def _count_bytes(reader: Reader, tally: Tally) -> None:
