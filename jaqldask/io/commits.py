@@ -111,12 +111,14 @@ class Output:
         whole = pieces[0]
         if pieces[1:]:
             self.store.concatenate(pieces, whole := self.fresh_path())
-        if earlier and earlier.is_folder and self.store.has_folders:
+        if not (earlier and earlier.is_folder):
+            self.store.move(whole, self.path)
+        elif self.store.has_folders:
             self._exchange(whole)
         else:
+            contents = self._contents(self.path)
             self.store.move(whole, self.path)
-            if earlier and earlier.is_folder:
-                self._remove(self._contents(self.path))
+            self._remove(contents)
 
     def put_parts(self, parts: Sequence[Part], earlier: Entry | None, append: bool) -> None:
         """While `committing`: these parts become the output, or follow the earlier ones."""
@@ -124,7 +126,11 @@ class Output:
         is_folder = earlier is not None and earlier.is_folder
         if append and earlier and not is_folder:
             raise JaqlError(f"cannot append parts to {self.url}, which is one file")
-        if not store.has_folders or (is_folder and (append or not store.can_swap(self.path))):
+        if is_folder:
+            as_a_whole = not append and store.can_swap(self.path)
+        else:
+            as_a_whole = store.has_folders if earlier else store.renames_folders
+        if not as_a_whole:
             self._put_marked(parts, earlier, append)
             return
         folder = self.fresh_path()

@@ -99,8 +99,13 @@ class Store(ABC):
 
 
 class WritableStore(Store):
-    #: Folders exist in their own right and can be renamed; a file cannot share a folder's path.
-    has_folders = True
+    #: A folder moves in one step.
+    renames_folders = True
+
+    @property
+    def has_folders(self) -> bool:
+        """Whether folders exist in their own right, so that a file cannot share one's path."""
+        return True
 
     @abstractmethod
     def create(self, path: str) -> AbstractContextManager[BinaryIO]:

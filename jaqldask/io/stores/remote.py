@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from posixpath import dirname
 from stat import filemode
 from typing import Any, BinaryIO, ClassVar
+from urllib.parse import quote, urlsplit
 
 from jaqldask.errors import JaqlError, mask_secrets
 from jaqldask.io.registry import missing_extra
@@ -25,9 +26,9 @@ _S3_MOST_PARTS = 10_000
 
 
 class RemoteStore(WritableStore):
-    """Taken to be an object store: files are replaced whole, and folders cannot be renamed."""
+    """Only a file is taken to move in one step."""
 
-    has_folders = False
+    renames_folders = False
     faults = (Exception,)  # Each driver has exceptions of its own.
     defaults: ClassVar[Record] = {"use_listings_cache": False}
 
@@ -53,6 +54,11 @@ class RemoteStore(WritableStore):
     @property
     def system(self) -> Any:
         return self._mount[0]
+
+    @property
+    def has_folders(self) -> bool:
+        # The object stores are the asynchronous ones.
+        return not self.system.async_impl
 
     @property
     def authority_is_folder(self) -> bool:
@@ -87,10 +93,14 @@ class RemoteStore(WritableStore):
     def open(self, entry: Entry, start: int = 0, end: int | None = None) -> BinaryIO:
         return ranged_file(partial(self._checked_range, entry), entry.size, start, end)
 
+    def _range(self, path: str, start: int, end: int) -> bytes:
+        data: bytes = self.system.cat_file(self._native(path), start=start, end=end)
+        return data
+
     def _checked_range(self, entry: Entry, start: int, end: int) -> bytes:
         with self.failing("read", entry.path):
             try:
-                data: bytes = self.system.cat_file(self._native(entry.path), start=start, end=end)
+                data = self._range(entry.path, start, end)
             finally:
                 if self.stat(entry.path) != entry:
                     raise changed(self.url(entry.path))
@@ -104,8 +114,7 @@ class RemoteStore(WritableStore):
         return {}
 
     def _make_folder(self, folder: str) -> None:
-        # The object stores are the asynchronous ones, and would take this to mean a new bucket.
-        if not self.system.async_impl:
+        if self.has_folders:
             self.system.makedirs(self._native(folder), exist_ok=True)
 
     @contextmanager
@@ -115,6 +124,10 @@ class RemoteStore(WritableStore):
             yield file
 
     def move(self, source: str, target: str) -> None:
+        if self.has_folders and self.existing(source).is_folder:
+            self.move_all([(e.path, child(target, e.name)) for e in self.children(source)])
+            self.remove_if_empty(source)
+            return
         self._make_folder(dirname(target))
         try:
             self.system.cp_file(self._native(source), self._native(target))
@@ -123,7 +136,7 @@ class RemoteStore(WritableStore):
         self.remove(source)
 
     def move_all(self, moves: Sequence[tuple[str, str]]) -> None:
-        if not self.system.async_impl:
+        if self.has_folders:
             return super().move_all(moves)
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
             list(pool.map(lambda move: self.move(*move), moves))
@@ -134,8 +147,8 @@ class RemoteStore(WritableStore):
             self.system.rm_file(self._native(path))
 
     def remove_if_empty(self, folder: str) -> None:
-        if not self.system.async_impl and not self.children(folder):
-            with suppress(*self.faults):
+        with suppress(*self.faults):
+            if self.has_folders and not self.children(folder):
                 self.system.rmdir(self._native(folder))
 
     def staging_home(self, path: str) -> str:
@@ -161,7 +174,8 @@ class S3Store(RemoteStore):
 
 
 class HdfsStore(RemoteStore):
-    has_folders = True
+    renames_folders = True
+    defaults: ClassVar[Record] = {}
     driver = "hdfs_native"
 
     @cached_property
@@ -203,6 +217,17 @@ class HdfsStore(RemoteStore):
 
 class WebHdfsStore(HdfsStore):
     driver = "requests"
+
+    def _range(self, path: str, start: int, end: int) -> bytes:
+        # fsspec's files give a data node's error page as if it were the data.
+        call = partial(self.system._call, "OPEN", path=path, offset=start, length=end - start)
+        if "%" in self._native(path) or "+" in path:
+            # The data nodes of Hadoop 2 decode a path twice.
+            target = urlsplit(self.system._apply_proxy(call(redirect=False).headers["Location"]))
+            twice = target._replace(path="/webhdfs/v1" + quote(quote(path)))
+            if (reply := self.system.session.get(twice.geturl())).ok:
+                return bytes(reply.content)
+        return bytes(call().content)
 
     def move(self, source: str, target: str) -> None:
         self._make_folder(dirname(target))
