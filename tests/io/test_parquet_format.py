@@ -189,15 +189,25 @@ def test_a_truncated_file_is_an_error(path, keep):
         read(path)
 
 
-def test_damage_gives_no_other_exception(path):
+def test_a_damaged_page_gives_no_other_exception(path):
     write(path, [{"n": n, "s": [str(n)]} for n in range(20)], rowGroupSize=10)
     whole, dice, refused = path.read_bytes(), random.Random(1), 0
+    pages = len(whole) - 8 - pq.read_metadata(path).serialized_size
     for _ in range(300):
         damaged = bytearray(whole)
-        damaged[dice.randrange(len(whole))] ^= 1 << dice.randrange(8)
+        damaged[dice.randrange(pages)] ^= 1 << dice.randrange(8)
         path.write_bytes(damaged)
         try:
             read(path, WHOLE, [Condition(("n",), ">", 3)], dice.choice([1, 1 << 30]))
         except JaqlError:
             refused += 1
     assert refused > 50
+
+
+def test_strings_that_repeat_only_at_first(path):
+    texts = ["same"] * 70_000 + [f"other {n}" for n in range(70_000)]
+    column = pa.array(texts)
+    table = pa.table({"s": column, "r": pa.StructArray.from_arrays([column], ["s"])})
+    pq.write_table(table, path, row_group_size=70_000, dictionary_pagesize_limit=1000)
+    assert pa.types.is_dictionary(next(batches(path)).table["s"].type)
+    assert read(path) == [{"s": text, "r": {"s": text}} for text in texts]

@@ -154,7 +154,7 @@ class Death(BaseException):
 
 @pytest.mark.parametrize(
     ("root", "before"),
-    [("local", None), ("local", OLD), ("s3_url", None), ("hdfs_url", OLD)],
+    [("local", None), ("local", OLD), ("s3_url", None), ("hdfs_url", None)],
     indirect=["root"],
 )
 def test_a_write_that_dies_at_any_step(root, before, monkeypatch):

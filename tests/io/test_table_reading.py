@@ -157,3 +157,19 @@ def test_columns_give_the_answers_of_rows(regular, query):
         jaql = Session(scheduler="sync", split_size=split_size)
         for source in ("read(table(t))", "read(parquet(p))"):
             assert dumps(jaql.run(query.replace("SOURCE", source), **regular)) == expected
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SOURCE -> sort by [$.k] -> transform $.n",
+        "SOURCE -> group by k = $.k into $[*].n",
+        "join a in SOURCE, b in SOURCE where a.k == b.k into a.n + b.n",
+    ],
+)
+def test_a_sorted_table_needs_no_exchange(regular, query):
+    jaql, moves = Session(scheduler="sync", split_size=1), []
+    for source in ("read(table(t))", "read(parquet(p))"):
+        jaql.run(query.replace("SOURCE", source), **regular)
+        moves.append(any(stage.name.endswith(("exchange", "sort")) for stage in jaql.stats.stages))
+    assert moves == [False, True]
