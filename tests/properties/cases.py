@@ -44,17 +44,17 @@ def plainly(text, **tables):
 
 
 class Case:
-    def __init__(self, seed, flavour, sql_only=False):
+    def __init__(self, seed, flavour, sql_only=False, sizes=None, length=None):
         self.random = Random(f"{flavour} {seed}")
         self.flavour = flavour
-        self.sizes = {
+        self.sizes = sizes or {
             "A": self.random.choice([1, 12, 40, 40, 60, 60, 1500]),
             "B": self.random.choice([2, 12, 30]),
         }
         rows = data.Rows(self.random, flavour)
         self.tables = {name: rows.table(size) for name, size in self.sizes.items()}
         queries = Queries(self.random, flavour, self.sizes, sql_only)
-        queries.query(self.random.randint(1, 4))
+        queries.query(length or self.random.randint(1, 4))
         # SQL keeps no order, and has one type for a column.
         loosened = {"ordered": False, "exact": False} if sql_only else {}
         self.steps = [replace(step, **loosened) for step in queries.steps]
@@ -62,7 +62,7 @@ class Case:
 
     def split_size(self):
         """From less than a record to more than the input, without making thousands of tasks."""
-        return self.random.choice([4, 15, 40, 1000]) * self.sizes["A"] + 60
+        return self.random.choice([8, 20, 60, 1000]) * self.sizes["A"] + 60
 
     def in_files(self, format, folder):
         """Statements that define `A` and `B` as files."""
@@ -73,7 +73,11 @@ class Case:
                 options = "{storage: '[k, s]; [r.x, m]', sort: 'id'}"
                 jaqldask.run(f"rows -> write(table(path, {options}))", rows=rows, path=str(path))
             else:
-                data.write(rows, self.flavour, format, path)
+                path.mkdir()
+                step = len(rows) // self.random.choice([1, 1, 3]) + 1
+                for start in range(0, len(rows), step):
+                    part = path / f"{start:06}.{format}"
+                    data.write(rows[start : start + step], self.flavour, format, part, self.random)
             statements += f"{name} = read({format}({jaqldask.dumps(str(path))}));\n"
         return statements
 

@@ -6,6 +6,7 @@ from tests.properties.data import FIELDS, PAIR
 from tests.properties.expressions import SCALARS, Expressions, Term, combined
 
 MOST_PAIRS = 20_000
+MOST_NESTED_STEPS = 200_000  # Without the optimiser, a sub-query runs once for each row.
 
 #: Jaql, SQL, the operand's kind and the result's kind.
 AGGREGATES = [
@@ -21,8 +22,20 @@ AGGREGATES = [
     ("sum({})", None, "big", "big"),
     ("max({})", None, "big", "big"),
     ("({} -> sort by [$])", None, "long", "longs"),
+    ("topN({}, 2, cmp(x) [x desc])", None, "long", "longs"),
+    ("combine({}, fn(x, y) x + y)", None, "long", "long"),
+    ("argmax({}, fn(x) -x)", None, "long", "long"),
+    ("(fn(all) sum(all) + count(all))({})", None, "long", "long"),
+    ("({} -> expand -> sum())", None, "longs", "long"),
+    ("count(distinct({}))", None, "any", "long"),
+    ("exists(denull({}))", None, "long", "boolean"),
 ]
-ORDERED_AGGREGATES = [("{}", None, "long", "longs"), ("any({})", None, "string", "string")]
+ORDERED_AGGREGATES = [
+    ("{}", None, "long", "longs"),
+    ("any({})", None, "string", "string"),
+    ("pickN({}, 2)", None, "long", "longs"),
+    ("({})[0]", None, "any", "any"),
+]
 
 
 @dataclass(frozen=True)
@@ -67,6 +80,7 @@ class Queries:
         operators += [self.union, self.sub_query, self.self_join]
         if not self.sql_only:
             operators += [self.expand, self.cogroup, self.slice, self.guarded, self.extend]
+            operators += [self.through_values, self.group_expand, self.three_way_join, self.tee]
         self.steps.append(self.random.choice(operators)(self.query(length - 1)))
         return self.steps[-1]
 
@@ -99,6 +113,26 @@ class Queries:
         text = f"{rows.term.jaql} -> transform {{{copied}, {name}: {value.jaql}}}"
         fields = {field: rows.fields[field] for field in kept} | {name: "long"}
         return replace(rows, term=Term(text, None), fields=fields)
+
+    def through_values(self, rows):
+        """Rows that are not records, for a while."""
+        expressions = self.over({"$": rows.fields})
+        kind = expressions.any_kind()
+        text = f"{rows.term.jaql} -> transform {expressions.of(kind).jaql}"
+        step, ordered = self.random.choice(
+            [
+                ("sort by [$ desc]", True),
+                ("top 7 by [$]", True),
+                ("distinct()", False),
+                ("group by k = $ into k", False),
+                ("filter not isnull $", rows.ordered),
+            ]
+        )
+        term = Term(f"{text} -> {step} -> transform {{v: $}}", None)
+        return Query(term, {"v": kind}, rows.most_rows, ordered, rows.exact and rows.ordered)
+
+    def tee(self, rows):
+        return replace(rows, term=Term(f"{rows.term.jaql} -> tee(-> write(HadoopTemp()))", None))
 
     def guarded(self, rows):
         """The second filter would fail on the rows that the first one drops."""
@@ -157,6 +191,15 @@ class Queries:
         )
         return Query(term, kinds | results, rows.most_rows, False, rows.exact and rows.ordered)
 
+    def group_expand(self, rows):
+        """A query over each group's rows."""
+        expressions = self.over({"$": rows.fields})
+        key = expressions.of(expressions.any_kind()).jaql
+        operator = self.random.choice([self.filter, self.top, self.slice, self.aggregate])
+        inner = operator(replace(rows, term=Term("g", None)))
+        text = f"{rows.term.jaql} -> group by {key} as g expand ({inner.term.jaql})"
+        return replace(inner, term=Term(text, None), most_rows=rows.most_rows, ordered=False)
+
     def aggregate(self, rows):
         terms, kinds = self.aggregates(rows, "$", "a")
         jaql = "[{} -> aggregate into {{{}}}]"
@@ -179,8 +222,7 @@ class Queries:
 
     def join(self, left, right=None):
         right = right or self.query(self.random.randrange(2))
-        if left.most_rows * right.most_rows > MOST_PAIRS:
-            return self.group(left)
+        pairs = (left.most_rows + 1) * (right.most_rows + 1)
         paths = [self.over({"l": left.fields}).paths, self.over({"r": right.fields}).paths]
         if not (kinds := [kind for kind in paths[0] if kind in paths[1]]):
             return self.filter(left)
@@ -189,6 +231,12 @@ class Queries:
             for kind in self.random.choices(kinds, k=self.random.choice([1, 1, 2]))
             for side in paths
         ]
+        if pairs > MOST_PAIRS:
+            if "id" not in right.fields or "long" not in paths[0]:
+                return self.group(left)
+            # Few rows share an id, so this equality keeps the answer small.
+            by_id = [self.random.choice(paths[0]["long"]), Term("r.id", "r.id")]
+            keys, pairs = by_id + keys[2:], left.most_rows + right.most_rows
         equalities = " and ".join(["{} == {}"] * (len(keys) // 2))
         marks, join = self.random.choice(
             [
@@ -207,8 +255,22 @@ class Queries:
             combined(equalities, equalities, *keys),
             columns,
         )
-        pairs = (left.most_rows + 1) * (right.most_rows + 1)
         return Query(term, fields, pairs, False, left.exact and right.exact)
+
+    def three_way_join(self, rows):
+        fields = self.inputs[0].fields
+        key = self.over({"l": rows.fields}).paths.get("long")
+        if not key:
+            return self.filter(rows)
+        marks = self.random.choices(["", "", "preserve "], k=3)
+        where = f"{self.random.choice(key).jaql} == a.id and a.k == b.id"
+        if not any(marks):
+            where += f" and {self.over({'a': fields}).of('long', 0).jaql} > 0"
+        columns, kinds = self.columns({"l": rows.fields, "a": fields, "b": fields}, "j")
+        inputs = f"{marks[0]}l in ({rows.term.jaql}), {marks[1]}a in A, {marks[2]}b in B"
+        term = Term(f"(join {inputs} where {where} into {{{columns.jaql}}})", None)
+        most_rows = sum(side.most_rows for side in [rows, *self.inputs])
+        return Query(term, kinds, most_rows, False, rows.exact)
 
     def shared(self, rows, use):
         """Binds the rows to a variable, which `use` mentions several times."""
@@ -230,6 +292,8 @@ class Queries:
 
     def sub_query(self, rows):
         def compared_with(other, rows):
+            if other.most_rows * rows.most_rows > MOST_NESTED_STEPS:
+                return self.filter(rows)
             inner = self.over({"$": other.fields}).of("long")
             jaql, sql = self.random.choice(
                 [

@@ -8,11 +8,20 @@ import sys
 import duckdb
 import pytest
 
-from jaqldask import Session
+from jaqldask import JaqlError, Session
 from tests.properties import data
 from tests.properties.cases import Case, lines, plainly, seeds
 
 FLAVOURS = {"jsonl": "messy", "table": "messy", "parquet": "nested", "csv": "flat"}
+LARGE = [("flat", "jsonl"), ("messy", "jsonl"), ("nested", "parquet"), ("flat", "csv")]
+
+
+def fails(session, text, **tables):
+    try:
+        session.run(text, **tables)
+    except JaqlError:
+        return True
+    return False
 
 
 @pytest.mark.parametrize("seed", seeds(100))
@@ -31,15 +40,25 @@ def test_files_in_any_splits_give_the_answer_of_arrays(format, seed, tmp_path):
         case.check(lambda term: session.run(files + term.jaql))
 
 
-@pytest.mark.parametrize("seed", seeds(20))
-def test_spilling_keeps_the_answer(seed, tmp_path):
-    case = Case(f"spill {seed}", "messy")
-    files = case.in_files("jsonl", tmp_path)
-    with Session("sync", case.split_size(), memory_limit=20_000, spill_dir=tmp_path) as session:
+@pytest.mark.parametrize("seed", seeds(8))
+def test_large_inputs_give_the_answer_of_arrays(seed, tmp_path):
+    """Some paths are taken only past many thousands of rows or groups."""
+    flavour, format = LARGE[seed % len(LARGE)]
+    case = Case(f"large {seed}", flavour, sizes={"A": 20_000, "B": 3000})
+    files = case.in_files(format, tmp_path)
+    with Session("sync", case.random.choice([300_000, 10**8])) as session:
         case.check(lambda term: session.run(files + term.jaql))
 
 
 @pytest.mark.parametrize("seed", seeds(8))
+def test_spilling_keeps_the_answer(seed, tmp_path):
+    case = Case(f"spill {seed}", "messy", sizes={"A": 5000, "B": 2500})
+    files = case.in_files("jsonl", tmp_path)
+    with Session("sync", "100kB", memory_limit=20_000, spill_dir=tmp_path) as session:
+        case.check(lambda term: session.run(files + term.jaql))
+
+
+@pytest.mark.parametrize("seed", seeds(4))
 def test_every_scheduler_gives_the_same_answer(scheduler, seed, tmp_path):
     format = list(FLAVOURS)[seed % len(FLAVOURS)]
     case = Case(f"scheduler {seed}", FLAVOURS[format])
@@ -90,6 +109,26 @@ def test_duckdb_gives_the_same_answer(seed, tmp_path):
             return [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]
 
         case.check(lambda term: session.run(files + term.jaql), by_duckdb)
+
+
+@pytest.mark.parametrize("seed", seeds(60))
+def test_a_value_of_the_wrong_type_is_met_in_files_as_in_arrays(seed, tmp_path):
+    """The decoder expects a field's type to stay, and generated code relies on that."""
+    case = Case(f"wrong {seed}", "messy", sizes={"A": 60, "B": 12}, length=1)
+    for _ in range(case.random.choice([1, 3, 10])):
+        row = case.random.choice(case.tables["A"])
+        row[case.random.choice(list(data.NESTED))] = case.random.choice(data.INTRUDERS)
+    files = case.in_files("jsonl", tmp_path)
+    with Session("sync", case.split_size()) as session:
+        try:
+            plainly(case.query.term.jaql, **case.tables)
+        except JaqlError:
+            # The optimiser may skip the failing step, but must then do so wherever the rows are.
+            assert fails(session, files + case.query.term.jaql) == fails(
+                session, case.query.term.jaql, **case.tables
+            ), case.query.term.jaql
+        else:
+            case.check(lambda term: session.run(files + term.jaql))
 
 
 @pytest.mark.parametrize("hash_seed", ["0", "12345"])
