@@ -7,6 +7,16 @@ from jaqldask.values.context import current_context
 from jaqldask.values.schema import ANY
 from jaqldask.values.types import Record, Schema, Value
 
+_WRITERS_OPTIONS = (
+    "append",
+    "compression",
+    "converter",
+    "encoding",
+    "parts",
+    "partitionBy",
+    "storageOptions",
+)
+
 
 def _descriptor(kind: str, location: Value, options: Record | None, *sides: str) -> Record:
     given = {} if options is None else dict.fromkeys(sides or ["options"], options)
@@ -21,8 +31,10 @@ def jsonl(location: Value, options: Record | None = None) -> Record:
 
 @builtin("lines")
 def lines(location: Value, options: Record | None = None) -> Record:
-    """A descriptor for lines of text. The options apply to reading."""
-    return _descriptor("lines", location, options, "inoptions")
+    """A descriptor for lines of text. The option `schema` applies only to reading."""
+    shared = {name: value for name, value in (options or {}).items() if name in _WRITERS_OPTIONS}
+    descriptor = _descriptor("lines", location, options, "inoptions")
+    return descriptor | {"outoptions": shared} if shared else descriptor
 
 
 @builtin("del")

@@ -106,7 +106,7 @@ class _Stream(_FileSink):
         is_standard = self._location == STANDARD_STREAM
         try:
             with (
-                nullcontext(sys.stdout.buffer) if is_standard else open(self._location, "wb") as to
+                nullcontext(sys.stdout.buffer) if is_standard else open(self._location, "ab") as to
             ):
                 with self._packing.into(to) as out:
                     self._complete(body, facts, out)
@@ -134,6 +134,7 @@ class _Stored(_FileSink):
     ) -> None:
         super().__init__(form, location, options, converter)
         self._output = Output(location, options)
+        self.serial = self._output.store.client_only
 
     def describe(self) -> str:
         return self._output.url

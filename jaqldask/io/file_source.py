@@ -54,7 +54,7 @@ class FileSource(Source):
 
     def __getstate__(self) -> dict[str, Any]:
         # Each split carries its own file, so no task needs the whole list.
-        return self.__dict__ | {"_files": self._files[:1]}
+        return {name: value for name, value in vars(self).items() if name != "_files"}
 
     @property
     def size(self) -> int:

@@ -25,7 +25,7 @@ class _Tasks(Source):
 
     def __getstate__(self) -> dict[str, Any]:
         # Each split carries its own element.
-        return {"_elements": []}
+        return {}
 
     @property
     def size(self) -> int:

@@ -62,6 +62,7 @@ def test_lines_with_a_schema(run):
 def test_writing_lines(run):
     run("['a\\nb', null, 1.5, true] -> write(lines('f.txt'))")
     assert Path("f.txt").read_text() == "a b\n\n1.5\ntrue\n"
+    assert run("['z'] -> write(lines('f.txt', {append: true})) -> read()")[-2:] == ["true", "z"]
     with pytest.raises(JaqlError, match="lines cannot hold"):
         run("[[1]] -> write(lines('f.txt'))")
 
@@ -178,6 +179,13 @@ def test_a_named_pipe_is_read_and_written_not_replaced(run):
     assert Path("pipe").is_fifo()
 
 
+def test_a_lazy_bag_reads_every_file(cluster):
+    for n in range(3):
+        put(f"d/{n}.csv", f"n\n{n}\n")
+    query = "join a in read(csv('d')), b in read(csv('d')) where a.n == b.n into a.n -> sort by [$]"
+    assert jaqldask.bag(query).compute(scheduler=cluster) == [0, 1, 2]
+
+
 def test_a_task_list(scheduler):
     query = "read({type: 'array', inoptions: {array: [1, 2, 3]}}) -> transform range(1, $)"
     assert Session(scheduler).run(query) == [[1], [1, 2], [1, 2, 3]]
@@ -211,6 +219,17 @@ def test_a_filter_skips_folders(run, form):
     part.write_bytes(b'"\xff')
     assert run(f"read({form}('out')) -> filter $.y > 2020 -> transform $.c") == ["a", "b"]
     assert run(f"read({form}('out')) -> filter $.c == 'b' -> transform $.n") == [2, 3]
+
+
+@pytest.mark.parametrize("form", ["jsonl", "csv", "parquet"])
+def test_grouping_by_a_folder_field_of_mixed_types(scheduler, form):
+    rows = [{"n": n, "k": key} for n, key in enumerate([1, "1", None, 1.0, True, 2**70])]
+    jaql = Session(scheduler)
+    jaql.run(f"rows -> write({form}('out', {{partitionBy: 'k'}}))", rows=rows)
+    query = f"read({form}('out')) -> group by k = $.k into sum($[*].n)"
+    assert sorted(jaql.run(query)) == [1, 2, 3, 4, 5]
+    assert jaql.run(f"read({form}('out')) -> filter $.k == 1 -> count()") == 2
+    assert len(jaqldask.bag(f"read({form}('out'))").compute(scheduler="sync")) == 6
 
 
 def test_folders_of_other_tools_are_typed_together(run):

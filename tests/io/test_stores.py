@@ -106,6 +106,11 @@ def test_a_cluster_reads_globs_and_writes(request, store):
     assert run("read(jsonl(u + '/parts/part-*'))", u=url) == list(range(12_000))
 
 
+def test_memory_is_used_only_from_this_process(memory_url, scheduler):
+    query = "arrayRead([1, 2]) -> write(jsonl(f)) -> read()"
+    assert Session(scheduler).run(query, f=memory_url) == [1, 2]
+
+
 def test_a_wrong_secret_is_not_shown(run, s3_url):
     options = {"storageOptions": {"key": "test", "secret": "hunter2"}}
     with pytest.raises(JaqlError, match="cannot read s3://") as caught:

@@ -50,6 +50,6 @@ def absolute(path: str) -> str:
 
 def is_stream(location: str) -> bool:
     """Whether it is standard input or output, a named pipe or a device."""
-    return location == STANDARD_STREAM or (
-        os.path.exists(location) and not (os.path.isfile(location) or os.path.isdir(location))
-    )
+    if location == STANDARD_STREAM or location.startswith(("/dev/std", "/dev/fd/")):
+        return True
+    return os.path.exists(location) and not (os.path.isfile(location) or os.path.isdir(location))

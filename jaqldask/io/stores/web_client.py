@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import closing
 from http.client import HTTPException, HTTPResponse, InvalidURL
 from itertools import count
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 from urllib import request
 from urllib.error import HTTPError, URLError
 from urllib.parse import quote, unquote, urlsplit
@@ -47,7 +47,7 @@ def blocks(reply: Reply) -> Blocks:
 
 
 class _Redirects(request.HTTPRedirectHandler):
-    def redirect_request(self, req: request.Request, *rest: Any) -> request.Request | None:  # type: ignore[override]  # It is called by position.
+    def redirect_request(self, req: request.Request, *rest: Any) -> request.Request | None:
         onward = super().redirect_request(req, *rest)
         if onward is None or onward.type not in ("http", "https"):
             return None
@@ -108,13 +108,13 @@ class Client(msgspec.Struct, frozen=True):
 
         return self._retrying(url, attempt)
 
-    def _send(self, url: str, headers: dict[str, str], accepted: int | None) -> Any:
+    def _send(self, url: str, headers: dict[str, str], accepted: int | None) -> Reply:
         opener = request.build_opener(_Redirects)
         try:
-            return opener.open(self._request(url, headers), timeout=self.timeout)
+            return cast(Reply, opener.open(self._request(url, headers), timeout=self.timeout))
         except HTTPError as error:
             if error.code == accepted:
-                return error
+                return cast(Reply, error)
             error.close()
             raise
 
