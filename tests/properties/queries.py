@@ -82,6 +82,8 @@ class Queries:
             operators += [self.expand, self.cogroup, self.slice, self.guarded, self.extend]
             operators += [self.through_values, self.group_expand, self.three_way_join, self.tee]
         self.steps.append(self.random.choice(operators)(self.query(length - 1)))
+        if self.random.random() < 0.15:  # Most rewrite rules move a filter past another step.
+            self.steps.append(self.filter(self.steps[-1]))
         return self.steps[-1]
 
     def over(self, rows):
