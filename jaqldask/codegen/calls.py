@@ -26,6 +26,9 @@ from jaqldask.values.use import Use
 if TYPE_CHECKING:
     from jaqldask.codegen.generator import Generator
 
+_STRING: Kinds = frozenset({str})
+_LONG: Kinds = frozenset({int})
+
 
 class JobRunner(Protocol):
     """The part of a context that only generated code needs."""
@@ -66,7 +69,10 @@ def call(g: Generator, node: Call) -> Code:
     if node.named:
         pairs = [f"{g.name_of(each.name)}: {g.name(each.value)}" for each in node.named]
         arguments.append(f"**{{{', '.join(pairs)}}}")
-    called = f"{g.call(as_function, target.name)}({', '.join(arguments)})"
+    callee = g.call(as_function, target.name)
+    # Python to Python, which is quicker than `__call__` and keeps recursion off the C stack.
+    callee += "" if node.named else f".positional({len(arguments)})"
+    called = f"{callee}({', '.join(arguments)})"
     return Code(g.assign(f"None if {g.is_null(target)} else {called}"))
 
 
@@ -173,9 +179,23 @@ def _matches(g: Generator, table: Expr, key: Expr, otherwise: Expr) -> Code:
     return Code(g.assign(f"{g.name(table)}.get({hashable}, {g.name(otherwise)})"), ARRAY)
 
 
+def _strcat(g: Generator, *parts: Expr) -> Code:
+    codes = [g.value(part) for part in parts]
+    value = g.call(BUILTINS["strcat"].implementation, *[code.name for code in codes])
+    # An f-string spells strings and, short of Python's limit on digits, longs as Jaql does.
+    tests = [
+        f"({code.test(_STRING)} or {code.test(_LONG)} and -1e18 < {code.name} < 1e18)"
+        for code in codes
+        if not code.is_always(_STRING)
+    ]
+    quick = "".join(f"{{{code.name}}}" for code in codes)
+    return Code(g.assign(f"f'{quick}' if {all_of(*tests)} else {value}"), _STRING)
+
+
 #: Built-ins whose work is mostly the call itself, or building their argument.
 _SPECIAL: dict[str, Callable[..., Code]] = {
     "count": _count,
+    "strcat": _strcat,
     "attempt": _attempt,
     "mayPass": _may_pass,
     "matches": _matches,

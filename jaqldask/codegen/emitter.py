@@ -125,13 +125,15 @@ class Emitter:
 
     @contextmanager
     def loop(self, header: str, *assigned: str) -> Iterator[None]:
-        with self._room_to_nest(assigned):
-            with self._into(self.emit(f"{header}: pass").body, self._depth + 1):
-                yield
+        with (
+            self._room_to_nest(assigned),
+            self._into(self.emit(f"{header}: pass").body, self._depth + 1),
+        ):
+            yield
 
     @contextmanager
     def attempt(self, errors: Any, result: str, fallback: str) -> Iterator[None]:
-        """`try`, in which `result` is assigned; on `errors` it is `fallback`, which sees `error`."""
+        """`try`, which assigns `result`; on `errors` it is `fallback`, which sees `error`."""
         if self._depth >= _DEEPEST:
             self.emit(f"{result} = None")
         with self._room_to_nest((result,)):

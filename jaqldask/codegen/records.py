@@ -85,10 +85,11 @@ def construct(g: Generator, node: RecordOf) -> Code:
     record = ""
     for part in node.fields:
         with g.at(part.site):
-            if not record and not isinstance(part, Splice) and isinstance(part.name, Literal):
-                if type(part.name.value) is str and part.name.value not in fields:
-                    fields[part.name.value] = _entry(g, part)[1]
-                    continue
+            match part:
+                case NamedField(Literal(str() as known)) | CopiedField(_, Literal(str() as known)):
+                    if not record and known not in fields:
+                        fields[known] = _entry(g, part)[1]
+                        continue
             if not record:
                 start = g.built(Code("", RECORD, fields=fields))
                 record = g.assign(f"{start.name}.copy()" if fields else "{}")

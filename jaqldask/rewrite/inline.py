@@ -8,16 +8,12 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from jaqldask.errors import JaqlError
-from jaqldask.functions.declare import Builtin, Effect
+from jaqldask.functions.declare import Builtin
 from jaqldask.functions.library import BUILTINS
+from jaqldask.rewrite.bindings import without_needless_bindings
 from jaqldask.rewrite.calls import bind_to_lambda, by_position
 from jaqldask.rewrite.evaluation import (
-    Timing,
-    effects,
     map_operands,
-    may_skip,
-    operands,
-    own_effects,
 )
 from jaqldask.syntax.closure import TreeFunction
 from jaqldask.syntax.tree import (
@@ -34,7 +30,7 @@ from jaqldask.syntax.tree import (
     Variable,
     builtin_call,
 )
-from jaqldask.syntax.walk import count_uses, descendants, fresh_copy, substitute
+from jaqldask.syntax.walk import descendants, fresh_copy
 
 # Functions that call each other twice over would otherwise grow without bound.
 _NODE_BUDGET = 20_000
@@ -116,10 +112,7 @@ class _Inliner:
                 self.values[binding.variable] = value
             if not (binding.variable and is_atom):
                 bindings.append(replace(binding, value=value))
-        rest = self.visit(node.result)
-        for binding in reversed(bindings):
-            rest = _bound_in(binding, rest)
-        return rest
+        return without_needless_bindings(bindings, self.visit(node.result))
 
 
 def _is_function(node: Expr) -> bool:
@@ -146,37 +139,3 @@ def _applied(function: Lambda, call: Call) -> Block:
             value, schema = Var(parameter.variable), Literal(parameter.schema)
             rest.append(Binding(None, builtin_call("check", value, schema, site=call.site)))
     return Block(tuple(arguments), block(rest, function.body))
-
-
-def _bound_in(binding: Binding, rest: Expr) -> Expr:
-    """`(binding, rest)`, without the binding where that cannot change the answer."""
-    if (variable := binding.variable) is not None:
-        uses = count_uses(rest, variable)
-        if uses == 0 and may_skip(binding.value):
-            return rest
-        if uses == 1 and _may_move(effects(binding.value), variable, rest):
-            return substitute(rest, {variable: binding.value})
-    if isinstance(rest, Block):
-        return block([binding, *rest.bindings], rest.result)
-    return block([binding], rest)
-
-
-def _may_move(moved: Effect, variable: Variable, rest: Expr) -> bool:
-    """Whether a value with these effects may be evaluated at its variable's one use instead."""
-    passed = Effect.NONE
-
-    def timing_of_use(node: Expr) -> Timing | None:
-        nonlocal passed
-        if isinstance(node, Var) and node.variable is variable:
-            return Timing.ONCE
-        for operand, timing in operands(node):
-            if (found := timing_of_use(operand)) is not None:
-                return max(found, timing)
-        passed |= own_effects(node)
-        return None
-
-    timing = timing_of_use(rest)
-    if moved & (Effect.CALLS | Effect.WRITES):
-        conflicts = Effect.ALL if Effect.WRITES in moved else Effect.WRITES
-        return timing is Timing.ONCE and not passed & conflicts
-    return timing in (Timing.ONCE, Timing.MAYBE) and not (moved and Effect.WRITES in passed)

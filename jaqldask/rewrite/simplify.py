@@ -120,7 +120,7 @@ def operators_for_calls(node: Expr) -> Expr | None:
     """Built-ins that are other spellings of operators, which the planner can run in parallel."""
     site = node.site
     match node:
-        case Call(BuiltinName("asArray"), (array,)) if is_array(array):
+        case Call(BuiltinName("asArray" | "toArray"), (array,)) if is_array(array):
             return array
         case IsNull(array) if is_array(array) and may_skip(array):
             return Literal(False)

@@ -31,7 +31,7 @@ class Context(Protocol):
         """The schema or function that `text` spells. Any other text is an error; nothing runs."""
 
     def forgive(self, error: Exception, site: Site | None = None, threshold: int = 0) -> None:
-        """Count an error at the handler of `site`, or at the registered one; raise past its limit."""
+        """Count an error at the handler of `site`, or the registered one; raise past its limit."""
 
     def register_handler(self, threshold: int) -> None:
         """Replace the registered handler with a fresh one."""

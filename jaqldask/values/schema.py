@@ -185,7 +185,7 @@ def alternatives(schema: Schema) -> tuple[Schema, ...]:
 def union(schemas: Iterable[Schema]) -> Schema:
     """The schema that matches what any of one or more schemas does."""
     options = dict.fromkeys(option for schema in schemas for option in alternatives(schema))
-    present = [NONNULL] if NONNULL in options else [each for each in options if each != NULL]
+    present: list[Schema] = [NONNULL] if NONNULL in options else [o for o in options if o != NULL]
     if len(present) > 1:
         present.sort(key=lambda option: option.text())
     present += [NULL] * (NULL in options)

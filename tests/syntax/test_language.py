@@ -51,7 +51,7 @@ def test_the_middle_of_a_comparison_runs_once(jaql):
     seen = []
     jaql.register("see", lambda n: seen.append(n) or n)
     assert jaql.run("see(1) < see(2) < see(3)") is True
-    assert sorted(seen) == [1, 2, 3]
+    assert seen == [1, 2, 3]
 
 
 def test_a_handler_drops_elements_in_transform_but_not_in_a_path(jaql):
@@ -82,7 +82,7 @@ def test_a_function_prints_with_what_it_captured(jaql):
         ("n" + " -> abs()" * 2400, 1),
         ("{k: n}" + ".a" * 2400, None),
         (" else ".join(f"if (n == {case}) {case}" for case in range(2000, 0, -1)), 1),
-        ("(" + "n = n + 1, " * 200 + "n)", 201),
+        ("(" + "n = n + 1, " * 1000 + "n)", 1001),
         ("count(" + "for (i in [n, n][0:0]) " * 190 + "[i])", 1),
         ("count(" + "[" * 190 + "n" + "]" * 190 + ")", 1),
     ],

@@ -134,7 +134,7 @@ class Dialect:
                 return str(value)
             value = dumps(value)
             if kind is int or kind is float or kind is bool:
-                return value
+                return str(value)
         if not self.quoted:
             return str(value)
         return f'"{value.translate(self._written) if self._special.search(value) else value}"'
@@ -149,8 +149,10 @@ class RowReader:
         self._types: Sequence[Schema] = ()
         if (shape := dialect.shape) is not None:
             converter(shape)  # Refuses a schema that text cannot be converted to.
-            is_array = isinstance(shape, ArraySchema)
-            self._types = shape.head if is_array else [field.schema for field in shape.fields]
+            if isinstance(shape, ArraySchema):
+                self._types = shape.head
+            else:
+                self._types = [field.schema for field in shape.fields]
             self.width = len(self._types)
         self._converters = list(map(atom_converter, self._types))
 

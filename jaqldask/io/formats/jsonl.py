@@ -20,6 +20,7 @@ from jaqldask.io.formats.base import (
     byte_ranges,
     line_chunks,
 )
+from jaqldask.io.formats.utf8 import is_utf8
 from jaqldask.io.structs import ANY, Shape, record_shape, shape_for
 from jaqldask.values.json_lines import decode_line, encode_lines
 from jaqldask.values.types import Array, Record
@@ -83,7 +84,7 @@ class _Reader:
 
     def batches(self, offset: int, chunk: bytes) -> Iterator[Batch]:
         """Runs of lines that the decoder takes; between them, each line that it does not."""
-        checked = _is_utf8(chunk)  # Fields that are skipped are not checked for it.
+        checked = is_utf8(chunk)  # Fields that are skipped are not checked for it.
         # Not decode_lines: it takes two values on a line, and one value over two lines.
         lines = BytesIO(chunk)
         done = 0
@@ -125,10 +126,3 @@ class _Reader:
 
     def _origin(self, offset: int, first: int, position: int) -> str:
         return self.rejects.origin((offset, first + position))
-
-
-def _is_utf8(chunk: bytes) -> bool:
-    try:
-        return chunk.isascii() or bool(chunk.decode())
-    except UnicodeDecodeError:
-        return False
