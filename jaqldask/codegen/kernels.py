@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from operator import methodcaller
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,6 +20,7 @@ from jaqldask.codegen.vectors import (
     VectorChunk,
     atoms,
 )
+from jaqldask.functions.strings import PLAIN_CHARACTERS
 from jaqldask.io.arrow import is_list
 from jaqldask.plan.stage import Stage
 from jaqldask.rewrite.evaluation import called_builtin
@@ -65,6 +66,22 @@ def _of_class(vector: Vector, wanted: type) -> Any:
     return array
 
 
+class _Selected(Cells):
+    """Some cells of a column, copied only if a later step looks at them."""
+
+    def __init__(self, source: Cells, positions: Any) -> None:
+        self._source = source
+        self._positions = positions
+
+    @cached_property
+    def array(self) -> Any:
+        return self._source.array.take(self._positions)
+
+    @property
+    def kind(self) -> pa.DataType:
+        return self._source.kind
+
+
 class _Frame:
     """The variables' values for the rows that have come this far."""
 
@@ -88,29 +105,55 @@ class _Frame:
             raise Unsupported
         return pc.indices_nonzero(mask)
 
-    def _select(self, positions: Any) -> None:
-        taken: dict[int, Any] = {}
+    def _select(self, positions: Any, is_subset: bool = True) -> None:
+        if len(positions) == self.count and is_subset:
+            return
+        taken: dict[int, Cells] = {}
 
-        def take(array: Any) -> Any:
-            if id(array) not in taken:
-                taken[id(array)] = array.take(positions)
-            return taken[id(array)]
+        def select(vector: Vector) -> Vector:
+            if isinstance(vector := vector.opened(), Records):
+                return Records({name: select(part) for name, part in vector.fields.items()})
+            if isinstance(vector, Arrays):
+                return Arrays(list(map(select, vector.elements)))
+            if isinstance(vector, Cells):
+                return taken.setdefault(id(vector), _Selected(vector, positions))
+            return vector
 
-        self.variables = {name: vector.mapped(take) for name, vector in self.variables.items()}
+        self.variables = {name: select(vector) for name, vector in self.variables.items()}
         self.count = len(positions)
 
     def _elements(self, node: Expr) -> Vector:
         """Each row becomes one row for each element of its array."""
-        if isinstance(node, tree.Filter | tree.Transform | tree.Expand):
-            return self.step(node, self._elements(node.source))
+        match node:
+            case tree.Filter() | tree.Transform() | tree.Expand():
+                return self.step(node, self._elements(node.source))
+            case tree.ArrayOf((only,)):
+                return self.evaluate(only)
+            case tree.Block(bindings, result):
+                self._bind(bindings)
+                return self._elements(result)
+            case tree.If(test, then, Literal(None) | tree.ArrayOf(())):
+                self._select(self.passing(test))
+                return self._elements(then)
+            case tree.Call(tree.BuiltinName("matches"), (tree.Var(table), key, Literal(otherwise))):
+                side = self.variables[table]
+                if not isinstance(side, Constant) or side.value.partners is None:
+                    raise Unsupported
+                positions, partners = side.value.partners.pairs(self.evaluate(key), bool(otherwise))
+                self._select(positions, is_subset=False)
+                return cast("Vector", partners)
         lists = self.evaluate(node)
         if not isinstance(lists, Cells) or not is_list(lists.array.type):
             raise Unsupported
         elements, parents = pc.list_flatten(lists.array), pc.list_parent_indices(lists.array)
         if len(elements) != len(parents):
             raise Unsupported
-        self._select(parents)
+        self._select(parents, is_subset=False)
         return Cells(elements)
+
+    def _bind(self, bindings: tuple[tree.Binding, ...]) -> None:
+        for each in bindings:
+            self.variables[each.variable or Variable("_")] = self.evaluate(each.value)
 
     def evaluate(self, node: Expr) -> Vector:
         match node:
@@ -120,13 +163,15 @@ class _Frame:
                 return self.variables[variable]
             case tree.Field(record, Literal(str() as name)):
                 return _field(self.evaluate(record), name)
+            case tree.Index(array, Literal(position)) if type(position) is int:
+                if isinstance(parts := self.evaluate(array), Arrays) and position >= 0:
+                    return [*parts.elements[position : position + 1], Constant(None)][0]
             case tree.RecordOf():
                 return self._record(node)
             case tree.ArrayOf(elements) if elements:
                 return Arrays(list(map(self.evaluate, elements)))
             case tree.Block(bindings, result):
-                for each in bindings:
-                    self.variables[each.variable or Variable("_")] = self.evaluate(each.value)
+                self._bind(bindings)
                 return self.evaluate(result)
             case tree.Compare(symbol, left, right):
                 first, second, _ = _alike(self.evaluate(left), self.evaluate(right))
@@ -160,7 +205,7 @@ class _Frame:
                 case tree.NamedField(Literal(str() as name), value, False) if name not in fields:
                     fields[name] = self.evaluate(value)
                 case tree.CopiedField(record, Literal(str() as name), False) if name not in fields:
-                    if not isinstance(source := self.evaluate(record), Records):
+                    if not isinstance(source := self.evaluate(record).opened(), Records):
                         raise Unsupported
                     if name in source.fields:
                         fields[name] = source.fields[name]
@@ -169,7 +214,7 @@ class _Frame:
         return Records(fields)
 
     def _call(self, name: str, arguments: tuple[Expr, ...]) -> Vector:
-        if name not in (*_STRING_TESTS, "strLen", "mayPass"):
+        if name not in (*_STRING_TESTS, "strLen", "strSplit", "mayPass"):
             raise Unsupported
         subject, *rest = map(self.evaluate, arguments)
         if name == "mayPass":
@@ -178,7 +223,20 @@ class _Frame:
             return _result(pc.utf8_length(_of_class(subject, str)))
         if not isinstance(rest[0], Constant) or type(rest[0].value) is not str:
             raise Unsupported
-        return _result(getattr(pc, _STRING_TESTS[name])(_of_class(subject, str), rest[0].value))
+        texts, other = _of_class(subject, str), rest[0].value
+        if name == "strSplit":
+            return _pieces(texts, other)
+        return _result(getattr(pc, _STRING_TESTS[name])(texts, other))
+
+
+def _pieces(texts: Any, separator: str) -> Vector:
+    if separator not in PLAIN_CHARACTERS or isinstance(texts, pa.Scalar):
+        raise Unsupported
+    # Empty pieces at the end are dropped, which leaves none of a text of separators alone.
+    trimmed = pc.utf8_rtrim(texts, separator)
+    if pc.any(pc.and_(pc.equal(trimmed, ""), pc.not_equal(texts, ""))).as_py():
+        raise Unsupported
+    return Cells(pc.split_pattern(trimmed, separator))
 
 
 def _field(record: Vector, name: str) -> Vector:
@@ -199,6 +257,10 @@ def _membership(element: Vector, array: Vector) -> Vector:
     return _result(pc.if_else(pc.is_valid(cells), found, None))
 
 
+def _same(array: Any) -> Any:
+    return array
+
+
 def _check_feed(vector: Vector, accepted: frozenset[type] | None) -> None:
     """A value that an aggregate refuses must fail in the row loop, which knows its record."""
     if accepted and atoms(vector)[1] not in accepted:
@@ -206,16 +268,19 @@ def _check_feed(vector: Vector, accepted: frozenset[type] | None) -> None:
 
 
 def run_on_columns(
-    stage: Stage, table: pa.Table, outer: Mapping[Variable, Value]
+    stage: Stage, rows: pa.Table | VectorChunk, outer: Mapping[Variable, Value]
 ) -> VectorChunk | None:
     """The stage's columns, or None if the row loop must make them."""
     try:
-        frame = _Frame(table.num_rows, outer)
-        row: Vector = Records.of(table)
+        if not isinstance(rows, VectorChunk):
+            rows = VectorChunk([Records.of(rows)], rows.num_rows)
+        frame = _Frame(rows.count, outer)
+        row = Arrays(rows.columns) if stage.width else rows.columns[0]
         for step in stage.steps:
             row = frame.step(step, row)
         frame.variables[stage.item] = row
-        columns = [frame.evaluate(column.value) for column in stage.columns]
+        # Mapping makes the selections, here where one that fails can still fall back.
+        columns = [frame.evaluate(column.value).mapped(_same) for column in stage.columns]
         for column, vector in zip(stage.columns, columns, strict=True):
             _check_feed(vector, column.feeds[0].aggregate().accepts if column.feeds else None)
     except FALLBACKS:
@@ -256,8 +321,6 @@ def within_cutoff(chunk: VectorChunk, descending: bool, limit: int) -> VectorChu
             else pc.less_equal(keys, pc.max(best))
         )
         # Null is the least of all keys.
-        positions = pc.indices_nonzero(pc.fill_null(within, not descending))
-        take = methodcaller("take", positions)
-        return VectorChunk([column.mapped(take) for column in chunk.columns], len(positions))
+        return chunk.take(pc.indices_nonzero(pc.fill_null(within, not descending)))
     except FALLBACKS:
         return chunk

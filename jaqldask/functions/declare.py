@@ -103,6 +103,7 @@ class Aggregate(ABC, Generic[State]):
     #: The classes, other than null, that elements may have; None for any.
     accepts: frozenset[type] | None = None
     #: Arrow's aggregations from which `from_arrow` makes states, for a column of one type.
+    #: An aggregate with only one has that for its result.
     arrow_parts: tuple[str, ...] = ()
 
     def from_arrow(self, *parts: Array) -> list[State]:

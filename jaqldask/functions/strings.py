@@ -14,7 +14,7 @@ from jaqldask.functions.java_regex import SPLITTERS
 from jaqldask.values.text import describe, text_of
 from jaqldask.values.types import Array, Value
 
-_PLAIN_CHARACTERS = frozenset(ascii_letters + digits + " \t\n!\"#%&',-/:;<=>@_`~")
+PLAIN_CHARACTERS = frozenset(ascii_letters + digits + " \t\n!\"#%&',-/:;<=>@_`~")
 _TOKENS = re.compile("[A-Za-z0-9]+").findall
 
 
@@ -74,7 +74,7 @@ def str_split(s: str, pattern: str | None) -> Array:
     """
     return (
         s.split(pattern)
-        if pattern in _PLAIN_CHARACTERS and s and s[-1] != pattern
+        if pattern in PLAIN_CHARACTERS and s and s[-1] != pattern
         else _split(s, pattern)
     )
 

@@ -28,7 +28,7 @@ from jaqldask.syntax.tree import (
     Var,
     Variable,
 )
-from jaqldask.syntax.walk import free_variables
+from jaqldask.syntax.walk import descendants, free_variables
 from jaqldask.values.types import Value
 from jaqldask.values.use import WHOLE, Condition, Extent, Use
 
@@ -73,6 +73,13 @@ class Stage(msgspec.Struct, frozen=True, eq=False):
             node = node.source
         return steps[::-1]
 
+    @property
+    def is_quicker_in_arrow(self) -> bool:
+        """Whether converting its rows to columns costs less than the columns save."""
+        expansions = (step.body for step in self.steps if isinstance(step, Expand))
+        parts = (part for body in expansions for part in descendants(body))
+        return any(isinstance(p, BuiltinName) and p.name in ("matches", "strSplit") for p in parts)
+
     def request(self, known: Mapping[Variable, Value]) -> Request:
         """What the stage needs of its source, given the values of outer variables."""
         uses = Uses()
@@ -82,6 +89,7 @@ class Stage(msgspec.Struct, frozen=True, eq=False):
         selects = self.cuts_off is not None or any(isinstance(s, Filter) for s in self.steps)
         if use.extent is Extent.WHOLE and not selects:
             use = WHOLE  # Every row is needed whole, so decoding some fields first gains nothing.
+        use = use.decoded() if self.is_quicker_in_arrow else use
         return Request(use, tuple(self._conditions(known)))
 
     def _conditions(self, known: Mapping[Variable, Value]) -> Iterator[Condition]:

@@ -1,8 +1,12 @@
-"""Partial tables from Arrow's hash aggregation, for the aggregates that have an Arrow form."""
+"""Partial tables from Arrow's hash aggregation, for the aggregates that have an Arrow form.
+
+Such a table is a `VectorChunk`: the key, then each of each aggregate's `arrow_parts`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -17,77 +21,84 @@ from jaqldask.codegen.vectors import (
     VectorChunk,
     atom_class,
     atoms,
-    cells_of,
+    key_atoms,
     require_ordinary,
 )
-from jaqldask.io.arrow import to_values
-from jaqldask.values.order import to_keys
+from jaqldask.runtime.pieces import Lists, keyed_lists
 from jaqldask.values.types import Array
 
 if TYPE_CHECKING:
     from jaqldask.runtime.tables import Folds
 
 _LONGS = 1 << 63
-States = tuple[Array, list[Array]]
+_MERGED_BY = {"count_all": "sum", "count": "sum", "sum": "sum", "min": "min", "max": "max"}
 
 
-def states_of_lists(folds: Folds, keys: Array, values: list[Array]) -> States | None:
+def folded(folds: Folds, chunk: VectorChunk) -> VectorChunk | None:
+    """The table of a key column and the aggregates' inputs; None if the row form must make it."""
+    key, *values = chunk.columns
+    inputs, wanted = iter(values), list[tuple[Vector, str]]()
+    for fold, names in zip(folds.folds, folds.arrow_parts, strict=True):
+        column = key if fold.counts else next(inputs)
+        wanted += [(column, name) for name in names]
+    return _grouped(key, wanted, chunk.count) if all(folds.arrow_parts) else None
+
+
+def merged(folds: Folds, tables: Sequence[VectorChunk]) -> VectorChunk | None:
+    if len(tables) == 1:
+        return tables[0]
     try:
-        vectors: list[Vector] = [cells_of(column) for column in (keys, *values)]
+        whole = VectorChunk.concatenated(tables)
     except FALLBACKS:
         return None
-    return states_of_vectors(folds, VectorChunk(vectors, len(keys)))
+    key, *parts = whole.columns
+    names = [_MERGED_BY[name] for names in folds.arrow_parts for name in names]
+    return _grouped(key, list(zip(parts, names, strict=True)), whole.count)
 
 
-def states_of_vectors(folds: Folds, chunk: VectorChunk) -> States | None:
-    """As `Folds.states`, or None if the row form must do it."""
-    try:
-        return _states(folds, chunk)
-    except FALLBACKS:
-        return None
+def as_states(folds: Folds, table: VectorChunk) -> Lists:
+    """The keys, and a column of states for each aggregate."""
+    keys, *columns = keyed_lists(table)
+    parts: Iterator[Array] = iter(columns)
+    pairs = zip(folds.steps, folds.arrow_parts, strict=True)
+    return Lists([keys, *(steps.from_arrow(*islice(parts, len(names))) for steps, names in pairs)])
 
 
 def _key_array(array: Any) -> Any:
-    if atom_class(array.type) is float:
-        array = atoms(Cells(array))[0]
-        require_ordinary(array)
-    return array
+    """Strings stay in their dictionary, which is quicker to group by."""
+    return key_atoms(Cells(array)) if atom_class(array.type) is float else array
 
 
-def _input_array(vector: Vector, names: tuple[str, ...]) -> Any:
+def _input_array(vector: Vector, name: str) -> Any:
     array, kind = atoms(vector)
-    if isinstance(vector, Constant) or ("sum" in names and kind not in (int, float)):
+    if isinstance(vector, Constant) or (name == "sum" and kind not in (int, float)):
         raise Unsupported
-    if kind is float and {"min", "max"} & set(names):
+    if kind is float and name in ("min", "max"):
         require_ordinary(array)
-    if kind is int and "sum" in names:
+    if kind is int and name == "sum":
         ends = pc.min_max(array).as_py().values()
         if max(abs(end or 0) for end in ends) * len(array) >= _LONGS:
             raise Unsupported  # Arrow's sum would wrap.
     return array
 
 
-def _states(folds: Folds, chunk: VectorChunk) -> States:
-    key, *values = chunk.columns
-    arrays = {f"key{at}": _key_array(array) for at, array in enumerate(key.leaves())}
-    keys, inputs = list(arrays), iter(values)
-    wanted: list[tuple[Any, str]] = [([], "count_all")]
-    for at, (fold, steps) in enumerate(zip(folds.folds, folds.steps, strict=True)):
-        if not fold.counts:
-            if not steps.arrow_parts:
-                raise Unsupported
-            arrays[f"v{at}"] = _input_array(next(inputs), steps.arrow_parts)
-            wanted += [(f"v{at}", name) for name in steps.arrow_parts]
-    if not arrays or not chunk.count:
-        count = min(chunk.count, 1)
-        return to_keys(key.values(count)), [[chunk.count] * count for _ in folds.folds]
-    table = pa.table(arrays).unify_dictionaries()
-    result = table.group_by(keys, use_threads=False).aggregate(wanted)
-    distinct: Iterator[Any] = map(result.column, keys)
-    columns = [
-        to_values(result["count_all"])
-        if fold.counts
-        else steps.from_arrow(*(to_values(result[f"v{at}_{name}"]) for name in steps.arrow_parts))
-        for at, (fold, steps) in enumerate(zip(folds.folds, folds.steps, strict=True))
-    ]
-    return to_keys(key.mapped(lambda _: next(distinct)).values(result.num_rows)), columns
+def _grouped(key: Vector, wanted: list[tuple[Vector, str]], count: int) -> VectorChunk | None:
+    try:
+        key = key.opened()
+        arrays = {f"key{at}": _key_array(array) for at, array in enumerate(key.leaves())}
+        keys, calls = list(arrays), list[tuple[Any, str]]()
+        for at, (vector, name) in enumerate(wanted):
+            if name != "count_all":
+                arrays[f"v{at}"] = _input_array(vector, name)
+            calls.append(([] if name == "count_all" else f"v{at}", name))
+        if not arrays:
+            return VectorChunk([key, *(Cells(pa.array([count])) for _ in wanted)], 1)
+        table = pa.table(arrays).unify_dictionaries()
+        result = table.group_by(keys, use_threads=False).aggregate(calls)
+        columns = [Cells(column.combine_chunks()) for column in result.columns]
+        distinct = (atoms(column)[0] for column in columns[: len(keys)])
+        return VectorChunk(
+            [key.mapped(lambda _: next(distinct)), *columns[len(keys) :]], len(result)
+        )
+    except FALLBACKS:
+        return None

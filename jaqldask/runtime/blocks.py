@@ -93,43 +93,9 @@ class BlockWriter:
                 self._file.close()
 
 
-class Buffer:
-    """Columns that grow until they would take about `limit` bytes encoded."""
-
-    def __init__(self, limit: int) -> None:
-        self.columns: list[list[Any]] = []
-        self._limit = limit
-        self._size = 0.0
-
-    def __len__(self) -> int:
-        return len(self.columns[0]) if self.columns else 0
-
-    @property
-    def is_full(self) -> bool:
-        return self._size >= self._limit
-
-    def add(self, columns: Iterable[list[Any]]) -> None:
-        columns = list(columns)
-        if count := len(columns[0]):
-            sample = [column[:: count // 4 + 1] for column in columns]
-            # A value costs a pointer and an object, however short its encoding.
-            each = len(pickle.dumps(sample, protocol=5)) / len(sample[0]) + 8 * len(columns)
-            self._size += each * count
-            self.columns = self.columns or [[] for _ in columns]
-            for kept, column in zip(self.columns, columns, strict=True):
-                kept += column
-
-    def take(self) -> list[list[Any]]:
-        columns, self.columns, self._size = self.columns, [], 0.0
-        return columns
-
-
-def buffered(chunks: Iterable[Iterable[list[Any]]], limit: int) -> Iterator[list[list[Any]]]:
-    """The same rows, in pieces of about `limit` encoded bytes, none empty."""
-    buffer = Buffer(limit)
-    for columns in chunks:
-        buffer.add(columns)
-        if buffer.is_full:
-            yield buffer.take()
-    if buffer:
-        yield buffer.take()
+def encoded_size(columns: list[list[Any]]) -> float:
+    """About how many bytes the columns, which are not empty, would take in a block."""
+    count = len(columns[0])
+    sample = [column[:: count // 4 + 1] for column in columns]
+    # A value costs a pointer and an object, however short its encoding.
+    return (len(pickle.dumps(sample, protocol=5)) / len(sample[0]) + 8 * len(columns)) * count

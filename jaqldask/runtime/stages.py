@@ -33,6 +33,9 @@ from jaqldask.syntax.walk import descendants
 if TYPE_CHECKING:
     from jaqldask.runtime.planner import Planner
 
+# Below this many bytes of rows, importing pyarrow would cost more than it saves.
+_REPAYS_ARROW = 16 << 20
+
 
 class Ending(msgspec.Struct, frozen=True):
     """What becomes of each `item` of a flow."""
@@ -117,7 +120,8 @@ class StageRun:
             if type(value) is Ref:
                 values[variable] = Late(len(late))
                 late.append(value)
-        work = Work(opened.reader, stage, ending.collector, values, self._context.snapshot())
+        environment, uses_arrow = self._context.snapshot(), size_of(self._flow) >= _REPAYS_ARROW
+        work = Work(opened.reader, stage, ending.collector, values, environment, uses_arrow)
         for partition in opened.partitions:
             self.assignments.append(Assignment(work, len(self.assignments), partition, late))
             self._origins.append(branch.origin)

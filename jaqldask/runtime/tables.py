@@ -18,10 +18,6 @@ from jaqldask.values.order import from_keys
 from jaqldask.values.relational import add_to_groups
 from jaqldask.values.types import Array, Value
 
-# With this many groups among this many rows, a call for each group costs more than going to Arrow.
-_MANY_ROWS = 16_384
-_MANY_GROUPS = 2048
-
 
 class Fold(msgspec.Struct, frozen=True):
     """One call of an aggregate."""
@@ -98,14 +94,15 @@ class Folds:
     def steps(self) -> list[Aggregate[Any]]:
         return [_at(fold.site, fold.steps) for fold in self.folds]
 
+    @cached_property
+    def arrow_parts(self) -> list[tuple[str, ...]]:
+        """Each aggregate's; empty for one that has no Arrow form."""
+        pairs = zip(self.folds, self.steps, strict=True)
+        return [("count_all",) if f.counts else s.arrow_parts for f, s in pairs]
+
     def states(self, keys: Array, values: list[Array]) -> tuple[Array, list[Array]]:
         """The distinct keys, and a column of states for each aggregate."""
         grouped: list[Iterable[Array]]
-        if values and len(keys) >= _MANY_ROWS and len(set(keys[:_MANY_ROWS])) > _MANY_GROUPS:
-            from jaqldask.runtime.arrow_tables import states_of_lists
-
-            if found := states_of_lists(self, keys, values):
-                return found
         if not values:
             counter = Counter(keys)
             distinct, sizes, grouped = list(counter), list(counter.values()), []

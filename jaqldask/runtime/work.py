@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from operator import length_hint
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -25,8 +25,8 @@ from jaqldask.values.types import Value
 if TYPE_CHECKING:
     from jaqldask.codegen.vectors import VectorChunk
 
-#: A list of values for each column of a stage.
-Chunk: TypeAlias = tuple[Any, ...]
+#: A list of values for each column of a stage; for a collector that keeps them, a `VectorChunk`.
+Chunk: TypeAlias = Any
 #: The rows that a reader hands on at a time.
 BATCH_ROWS = 4096
 
@@ -54,6 +54,7 @@ class Task:
         self.report = context.report
         self.number = number
         self.piece = piece
+        self.uses_arrow = work.uses_arrow
         self.inputs = inputs
         self.values = {
             variable: late[value.position] if type(value) is Late else value
@@ -77,15 +78,17 @@ class Reader(ABC):
     client_only = False
 
     @abstractmethod
-    def batches(self, task: Task) -> Iterator[Batch | ColumnBatch]: ...
+    def batches(self, task: Task) -> Iterator[Batch | ColumnBatch | VectorChunk]: ...
 
 
 class Collector(ABC):
     """Its result is the blocks that it stores, and a note to the client."""
 
+    keeps_vectors = False
+
     def take_vectors(self, vectors: VectorChunk) -> Iterator[Chunk]:
         """Columns that are still in Arrow, in a form that `collect` takes."""
-        return vectors.as_lists(BATCH_ROWS)
+        return iter([vectors]) if self.keeps_vectors else vectors.as_lists(BATCH_ROWS)
 
     @abstractmethod
     def collect(self, chunks: Iterator[Chunk], task: Task) -> Any: ...
@@ -107,16 +110,20 @@ class Work:
         collector: Collector,
         values: dict[Variable, Any],
         environment: Environment,
+        uses_arrow: bool = False,
     ) -> None:
         self.reader = reader
         self.stage = stage
         self.collector = collector
         self.values = values
         self.environment = environment
+        #: The input is large enough to repay the import of pyarrow.
+        self.uses_arrow = uses_arrow and environment.optimize
         self._loops: dict[tuple[Any, bool], StageFunction] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Work, (self.reader, self.stage, self.collector, self.values, self.environment)
+        parts = self.reader, self.stage, self.collector, self.values, self.environment
+        return Work, (*parts, self.uses_arrow)
 
     @cached_property
     def calls_python(self) -> bool:
@@ -127,46 +134,45 @@ class Work:
         return self.stage.outer_variables
 
     def chunks(self, task: Task) -> Iterator[Chunk]:
-        outer = [task.values[variable] for variable in self._outer]
-        outer = [value.value if isinstance(value, Unpacked) else value for value in outer]
-        for batch in self.reader.batches(task):
+        outer = {variable: task.values[variable] for variable in self._outer}
+        batches: Iterator[Any] = self.reader.batches(task)
+        if self.uses_arrow and self.stage.is_quicker_in_arrow:
+            from jaqldask.runtime.transposing import transposed
+
+            batches = transposed(batches, self.stage, outer, task.buffer // 4)
+        for batch in batches:
             task.check()
-            if isinstance(batch, ColumnBatch):
-                task.report.rows += batch.table.num_rows
-                yield from self._through_kernel(batch, task, outer)
-            else:
+            if isinstance(batch, Batch):
                 task.report.rows += len(batch.rows)
                 yield from self._through_loop(batch, task, outer)
+            else:
+                yield from self._through_kernel(batch, task, outer)
 
     def _through_kernel(
-        self, batch: ColumnBatch, task: Task, outer: list[Value]
+        self, batch: ColumnBatch | VectorChunk, task: Task, outer: dict[Variable, Value]
     ) -> Iterator[Chunk]:
-        from jaqldask.codegen.kernels import prefiltered, run_on_columns
-        from jaqldask.io.arrow import to_rows
+        from jaqldask.codegen.kernels import run_on_columns
+        from jaqldask.runtime.transposing import as_rows
 
-        known = dict(zip(self._outer, outer, strict=True))
-        if self.environment.optimize:
-            if (vectors := run_on_columns(self.stage, batch.table, known)) is not None:
-                yield from self.collector.take_vectors(vectors)
-                return
-            table, position_of = prefiltered(self.stage, batch.table, known)
-        else:
-            table, position_of = batch.table, int
+        rows = batch.table if isinstance(batch, ColumnBatch) else batch
+        task.report.rows += batch.table.num_rows if isinstance(batch, ColumnBatch) else batch.count
+        optimize = self.environment.optimize
+        if optimize and (vectors := run_on_columns(self.stage, rows, outer)) is not None:
+            yield from self.collector.take_vectors(vectors)
+            return
+        for each in as_rows(batch, self.stage, outer, BATCH_ROWS, optimize):
+            yield from self._through_loop(each, task, outer)
 
-        def origin(start: int, at: int) -> str:
-            return batch.origin(position_of(start + at)) if batch.origin else ""
-
-        for start in range(0, table.num_rows, BATCH_ROWS):
-            rows = to_rows(table.slice(start, min(BATCH_ROWS, table.num_rows - start)))
-            yield from self._through_loop(Batch(rows, partial(origin, start)), task, outer)
-
-    def _through_loop(self, batch: Batch, task: Task, outer: list[Value]) -> Iterator[Chunk]:
+    def _through_loop(
+        self, batch: Batch, task: Task, outer: dict[Variable, Value]
+    ) -> Iterator[Chunk]:
+        values = [value.value if isinstance(value, Unpacked) else value for value in outer.values()]
         form = batch.shape, batch.lines is not None
         if form not in self._loops:
             self._loops[form] = stage_code(self.stage, *form).compiled("stage")
         rows = iter(batch.rows)
         try:
-            yield from self._loops[form](rows, batch.lines, *task.cutoff, *outer)
+            yield from self._loops[form](rows, batch.lines, *task.cutoff, *values)
         except FAULTS as fault:
             error = located(fault)
             if batch.origin and not error.origin:

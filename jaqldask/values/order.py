@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from datetime import datetime
 from decimal import Decimal
 from itertools import repeat
@@ -151,12 +151,16 @@ def stable_hash(key: Any) -> int:
 
 
 def stable_hashes(keys: list[Any]) -> Iterator[int]:
-    """A well-mixed form of each key's `stable_hash`."""
+    """Each key's `stable_hash`."""
     kinds = set(map(type, keys))
-    hashes: Iterable[Any] = map(stable_hash, keys)
     if kinds <= {int, float}:
-        hashes = map(hash, keys)
-    elif kinds == {str}:
-        hashes = map(crc32, map(str.encode, keys, repeat("utf-8"), repeat("surrogatepass")))
-    # An integer is its own hash, but the hash of a tuple mixes its bits.
-    return map(hash, zip(hashes))
+        return map(hash, keys)
+    if kinds == {str}:
+        return map(crc32, map(str.encode, keys, repeat("utf-8"), repeat("surrogatepass")))
+    return map(stable_hash, keys)
+
+
+def bucket_of(hashes: Any, count: int) -> Any:
+    """One of `count` buckets for a hash, or for each in a NumPy array of them."""
+    # An integer is its own hash, so its bits need mixing. The mask drops those that NumPy lacks.
+    return (hashes * 0x4F1BBCDCBFA53E0B >> 32 & 0x7FFFFFFF) * count >> 31

@@ -9,10 +9,11 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from jaqldask.plan.stage import Column
-from jaqldask.runtime.blocks import blocks_of, buffered, random_name
+from jaqldask.runtime.blocks import blocks_of, random_name
 from jaqldask.runtime.engines.base import Assignment, Partition
 from jaqldask.runtime.engines.tasks import Setup, arguments_of, new_task
 from jaqldask.runtime.flows import BlockReader, Dataset, Flow, Ready, flow_from
+from jaqldask.runtime.pieces import in_pieces
 from jaqldask.runtime.stages import Done, Ending, StageRun, conclude, run_stage
 from jaqldask.runtime.work import Chunk, Collector, Task
 from jaqldask.syntax.tree import Var, Variable
@@ -44,7 +45,8 @@ class Gatherer(Collector):
 
 def stored(chunks: Iterator[Chunk], task: Task) -> Iterator[Array]:
     """The rows, which are kept in the task's blocks on their way."""
-    for (rows,) in buffered(chunks, _BLOCK_SIZE):
+    for piece in in_pieces(chunks, _BLOCK_SIZE):
+        (rows,) = piece.lists()
         task.blocks.add(rows, len(rows))
         yield rows
 

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise, repeat
 from typing import TYPE_CHECKING, Any
 
 from jaqldask.plan.stage import Column
-from jaqldask.runtime.blocks import Shares, buffered
+from jaqldask.runtime.blocks import Shares
 from jaqldask.runtime.engines.base import Partition
 from jaqldask.runtime.flows import size_of
 from jaqldask.runtime.operators.alignment import Keyed, aligned
+from jaqldask.runtime.pieces import Lists, Piece, in_pieces
 from jaqldask.runtime.stages import Done, Ending, run_stage
 from jaqldask.runtime.work import Chunk, Collector, Task
 from jaqldask.syntax.tree import Literal, Var
-from jaqldask.values.order import stable_hashes, to_keys
-from jaqldask.values.relational import add_to_groups, take
-from jaqldask.values.types import Array
+from jaqldask.values.order import bucket_of, stable_hashes, to_keys
+from jaqldask.values.relational import add_to_groups
 from jaqldask.values.use import Use
 
 if TYPE_CHECKING:
@@ -37,24 +37,33 @@ def bucket_count(planner: Planner, size: int) -> int:
     return min(_MOST_BUCKETS, max(at_least, -(-2 * size // planner.engine.buffer)))
 
 
-def scatter(task: Task, count: int, columns: Sequence[Array], label: Any = None) -> None:
-    """Store rows in the bucket of their key, which is the first column."""
-    keys = columns[0]
+def scatter(task: Task, count: int, piece: Piece, label: Any = None) -> None:
+    """Store rows in the bucket of their key, the first column: in lists, `to_key` of each."""
     if count == 1:
-        task.blocks.add(columns, len(keys), 0, label)
+        task.blocks.add(piece, piece.count, 0, label)
         return
-    buckets = map(count.__rmod__, stable_hashes(keys))
-    for bucket, at in add_to_groups(defaultdict(list), buckets, range(len(keys))).items():
-        task.blocks.add([take(column, at) for column in columns], len(at), bucket, label)
+    positions: Mapping[int, Sequence[int]]
+    if isinstance(piece, Lists):
+        buckets = map(bucket_of, stable_hashes(piece.columns[0]), repeat(count))
+        positions = add_to_groups(defaultdict(list), buckets, range(piece.count))
+    else:
+        from jaqldask.runtime.arrow_keys import positions_by_bucket
+
+        positions = positions_by_bucket(piece, count)
+    for bucket, at in positions.items():
+        task.blocks.add(piece.take(at), len(at), bucket, label)
 
 
 class _Scatterer(Collector):
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, keeps_vectors: bool) -> None:
         self.count = count
+        self.keeps_vectors = keeps_vectors
 
     def collect(self, chunks: Iterator[Chunk], task: Task) -> None:
-        for keys, rows in buffered(chunks, task.buffer // 4):
-            scatter(task, self.count, [to_keys(keys), rows])
+        for piece in in_pieces(chunks, task.buffer // 4, self.keeps_vectors and task.uses_arrow):
+            if isinstance(piece, Lists):
+                piece.columns[0] = to_keys(piece.columns[0])
+            scatter(task, self.count, piece)
 
 
 def partition_size(planner: Planner, total: int) -> int:
@@ -100,13 +109,12 @@ class Exchange:
         is_keyed = self.is_needed and not all(isinstance(key, Literal) for _, _, key in sides)
         self.count = bucket_count(planner, sum(map(size_of, self.flows))) if is_keyed else 1
 
-    def send(self, side: int, use: Use) -> Done:
+    def send(self, side: int, use: Use, in_arrow: bool = False) -> Done:
         """Store one input as blocks of a key column and a row column."""
         _, item, key = self._sides[side]
         columns = Column(key), Column(Var(item), use.decoded())
-        ending = Ending(
-            "exchange" if self.is_needed else "keep", item, columns, _Scatterer(self.count)
-        )
+        name = "exchange" if self.is_needed else "keep"
+        ending = Ending(name, item, columns, _Scatterer(self.count, in_arrow))
         return run_stage(self._planner, self.flows[side], ending)
 
     def receive(self, *sent: Done) -> list[Partition]:

@@ -12,6 +12,7 @@ from jaqldask.rewrite.uses import Uses, elements
 from jaqldask.runtime.blocks import Input, blocks_of
 from jaqldask.runtime.flows import Flow, in_batches, over_tuples
 from jaqldask.runtime.operators.exchange import Exchange
+from jaqldask.runtime.pieces import keyed_lists
 from jaqldask.runtime.stages import after_stages
 from jaqldask.runtime.work import Reader, Task
 from jaqldask.syntax.tree import Group
@@ -31,10 +32,10 @@ def stored_size(shares: Input) -> int:
 def keyed_rows(shares: Input, turn: int, turns: int) -> Iterator[list[Array]]:
     """Pairs of a key column and a row column, for one of `turns` disjoint sets of keys."""
     for block in blocks_of(shares):
-        keys, rows = block.load()
+        keys, rows = keyed_lists(block.load())
         if turns > 1:
-            # The low bits have chosen the bucket.
-            chosen = [(code >> 20) % turns == turn for code in stable_hashes(keys)]
+            # A tuple's hash mixes the bits in another way than the choice of a bucket did.
+            chosen = [hash((code,)) % turns == turn for code in stable_hashes(keys)]
             keys, rows = list(compress(keys, chosen)), list(compress(rows, chosen))
         yield [keys, rows]
 

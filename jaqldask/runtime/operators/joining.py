@@ -16,27 +16,48 @@ from jaqldask.runtime.engines.base import Partition
 from jaqldask.runtime.flows import Flow, in_batches, over_tuples, size_of, then
 from jaqldask.runtime.operators.exchange import Exchange, bucket_sizes
 from jaqldask.runtime.operators.grouping import stored_size
+from jaqldask.runtime.pieces import Lists, Piece, in_arrow, in_pieces, keyed_lists, together
 from jaqldask.runtime.stages import Done, after_stages
 from jaqldask.runtime.work import Reader, Task, Unpacked
 from jaqldask.syntax.tree import Expand, Join, JoinInput, Literal, Var, Variable, builtin_call
 from jaqldask.values.relational import Groups, join_table, matching_pairs
-from jaqldask.values.types import Value
+from jaqldask.values.types import Array, Value
 from jaqldask.values.use import Use
 
 if TYPE_CHECKING:
+    from jaqldask.codegen.partners import Partners
+    from jaqldask.codegen.vectors import VectorChunk
     from jaqldask.runtime.planner import Planner
 
 
-class _Broadcast(Unpacked):
+class _Side(Unpacked):
+    """The rows that others look up by key."""
+
     def __init__(self, blocks: list[Block]) -> None:
         self.blocks = blocks
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Broadcast, (self.blocks,)
+        return _Side, (self.blocks,)
 
     @cached_property
     def value(self) -> Groups:
-        return join_table(block.load() for block in self.blocks)
+        return join_table(map(_columns, self.blocks))
+
+    @cached_property
+    def partners(self) -> Partners | None:
+        """The same table for Arrow's form of a stage, if it has one."""
+        from jaqldask.codegen.partners import Partners
+        from jaqldask.codegen.vectors import FALLBACKS
+
+        side = in_arrow(together([block.load() for block in self.blocks])) if self.blocks else None
+        try:
+            return None if side is None or isinstance(side, Lists) else Partners(side)
+        except FALLBACKS:
+            return None
+
+
+def _columns(block: Block) -> list[Array]:
+    return keyed_lists(block.load())
 
 
 class _PairReader(Reader):
@@ -47,29 +68,49 @@ class _PairReader(Reader):
     def __init__(self, preserved: tuple[bool, ...]) -> None:
         self.preserved = preserved
 
-    def batches(self, task: Task) -> Iterator[Batch]:
+    def batches(self, task: Task) -> Iterator[Batch | VectorChunk]:
         built = min((0, 1), key=lambda side: stored_size(task.inputs[side]))
-        pairs = self._pairs(task, task.inputs[1 - built], task.inputs[built], built)
-        for batch in in_batches(pairs):
-            yield batch if built else Batch([(row, probe) for probe, row in batch.rows])
+        for pairs in self._pairs(task, task.inputs[1 - built], task.inputs[built], built):
+            if isinstance(pairs, Iterator):
+                for batch in in_batches(pairs):
+                    yield batch if built else Batch([(row, probe) for probe, row in batch.rows])
+            else:
+                pairs.columns = pairs.columns if built else pairs.columns[::-1]
+                yield pairs
 
     def _pairs(
         self, task: Task, probes: Input, rows: Input, built: int
-    ) -> Iterator[tuple[Any, Any]]:
+    ) -> Iterator[Iterator[tuple[Any, Any]] | VectorChunk]:
         keeps_probes, keeps_rows = self.preserved[1 - built], self.preserved[built]
         met: set[Any] = set()
-        for blocks in _in_turns(list(blocks_of(rows)), task.buffer):
-            table = join_table(block.load() for block in blocks)
-            for block in blocks_of(probes):
+        for side in map(_Side, _in_turns(list(blocks_of(rows)), task.buffer)):
+            for piece in in_pieces(map(Block.load, blocks_of(probes)), task.buffer // 4):
                 task.check()
-                keys, values = block.load()
-                yield from matching_pairs(table, keys, values)
+                if not any(self.preserved) and (found := _in_arrow(side, piece)):
+                    yield found
+                    continue
+                keys, values = keyed_lists(piece)
+                yield matching_pairs(side.value, keys, values)
                 if keeps_probes or keeps_rows:
-                    met |= table.keys() & keys
+                    met |= side.value.keys() & keys
         if keeps_probes:
-            yield from zip(_unmatched(probes, met), repeat(None))
+            yield zip(_unmatched(probes, met), repeat(None))
         if keeps_rows:
-            yield from zip(repeat(None), _unmatched(rows, met))
+            yield zip(repeat(None), _unmatched(rows, met))
+
+
+def _in_arrow(side: _Side, probes: Piece) -> VectorChunk | None:
+    if isinstance(probes, Lists) or side.partners is None:
+        return None
+    from jaqldask.codegen.vectors import FALLBACKS
+
+    try:
+        positions, partners = side.partners.pairs(probes.columns[0], preserve=False)
+        pairs = probes.last_column().take(positions)
+    except FALLBACKS:
+        return None
+    pairs.columns.append(partners)
+    return pairs
 
 
 def _in_turns(blocks: list[Block], limit: int) -> Iterator[list[Block]]:
@@ -83,7 +124,7 @@ def _in_turns(blocks: list[Block], limit: int) -> Iterator[list[Block]]:
 
 
 def _unmatched(shares: Input, met: set[Any]) -> Iterator[Value]:
-    pairs = chain.from_iterable(zip(*block.load(), strict=True) for block in blocks_of(shares))
+    pairs = chain.from_iterable(zip(*_columns(block), strict=True) for block in blocks_of(shares))
     return (row for key, row in pairs if key not in met)
 
 
@@ -101,11 +142,11 @@ def join(planner: Planner, node: Join, use: Use) -> Flow:
     # A preserved side cannot be broadcast: no one task would know which rows found no partner.
     small = min((1, 0), key=lambda at: (preserved[at], size_of(flows[at])))
     large = 1 - small
-    done = {small: exchange.send(small, needs[small])}
+    done = {small: exchange.send(small, needs[small], in_arrow=True)}
     if not preserved[small] and done[small].size <= planner.engine.buffer // 2:
         probing = replace(node.inputs[large], key=keys[large])
         return _broadcast(planner, node, flows[large], probing, node.inputs[small], done[small])
-    done[large] = exchange.send(large, needs[large])
+    done[large] = exchange.send(large, needs[large], in_arrow=not any(preserved))
     sides = [done[0], done[1]]
     partitions = exchange.receive(*sides)
     if not planner.engine.is_lazy:
@@ -117,8 +158,8 @@ def join(planner: Planner, node: Join, use: Use) -> Flow:
     return [replace(branch, details={"join": strategy}) for branch in flow]
 
 
-def _broadcast_table(shares: Input) -> _Broadcast:
-    return _Broadcast(list(blocks_of(shares)))
+def _broadcast_table(shares: Input) -> _Side:
+    return _Side(list(blocks_of(shares)))
 
 
 def _broadcast(

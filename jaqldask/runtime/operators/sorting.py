@@ -5,18 +5,20 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cmp_to_key, partial
+from io import BytesIO
 from itertools import accumulate, chain
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from jaqldask.io.base import Batch
 from jaqldask.plan.stage import Column
 from jaqldask.rewrite.uses import Uses
-from jaqldask.runtime.blocks import Block, Buffer, Shares, blocks_of, buffered
+from jaqldask.runtime.blocks import Block, Shares, blocks_of
 from jaqldask.runtime.engines.base import Partition
 from jaqldask.runtime.flows import Flow, Ready, flow_from, size_of, then
 from jaqldask.runtime.operators.alignment import is_sorted_already
 from jaqldask.runtime.operators.exchange import bucket_count, partition_size, regroup
 from jaqldask.runtime.operators.positions import cut
+from jaqldask.runtime.pieces import Lists, Piece, in_arrow, in_pieces, together
 from jaqldask.runtime.stages import Ending, after_stages, conclude, run_stage
 from jaqldask.runtime.work import BATCH_ROWS, Chunk, Collector, Reader, Task
 from jaqldask.syntax.tree import Expr, Sort, Transform, Var, Variable
@@ -32,7 +34,8 @@ if TYPE_CHECKING:
 
 #: A row's keys, and the place of its block in the input, which settles ties.
 Mark: TypeAlias = tuple[Array, tuple[int, int]]
-_BLOCKS_FOR_A_RANGE = 8
+_BLOCKS_FOR_A_RANGE = 2
+_SORTED_IN_ARROW = 50_000
 _MOST_BLOCKS_IN_A_RUN = 1024
 _COMPARABLE = {int: frozenset({int, float}), float: frozenset({int, float}), str: frozenset({str})}
 
@@ -47,9 +50,24 @@ def _mark_order(descending: Sequence[bool]) -> Callable[[Mark], Any]:
     return cmp_to_key(difference)
 
 
-def _sorted(columns: list[Array], descending: Sequence[bool], limit: int | None) -> list[Array]:
-    positions = sorted_positions(columns[:-1], descending)[:limit]
-    return [take(column, positions) for column in columns]
+def _order(piece: Piece, descending: Sequence[bool]) -> tuple[Piece, Any]:
+    """The rows, perhaps in another form, and their order by all columns but the last."""
+    keys: Piece = piece
+    if isinstance(piece, Lists) and piece.count >= _SORTED_IN_ARROW:
+        keys = in_arrow(Lists(piece.columns[:-1]))
+    if not isinstance(keys, Lists):
+        from jaqldask.runtime import arrow_keys
+
+        found = arrow_keys.sorted_positions(keys.columns[: len(descending)], descending)
+        if found is not None:
+            return piece, found.to_pylist() if isinstance(piece, Lists) else found
+    piece = Lists(piece.lists())
+    return piece, sorted_positions(piece.columns[:-1], descending)
+
+
+def _best(pieces: Sequence[Piece], descending: Sequence[bool], limit: int) -> Piece:
+    piece, positions = _order(together(pieces), descending)
+    return piece.take(positions[:limit])
 
 
 class _RunWriter(Collector):
@@ -59,19 +77,20 @@ class _RunWriter(Collector):
         self.descending = descending
         self.blocks = min(ranges * _BLOCKS_FOR_A_RANGE, _MOST_BLOCKS_IN_A_RUN) if ranges > 1 else 1
         self.as_json = as_json
+        self.keeps_vectors = not as_json
 
     def collect(self, chunks: Iterator[Chunk], task: Task) -> list[tuple[Mark, int]]:
         if self.as_json:
-            chunks = ((*keys, encode_lines(rows).splitlines(True)) for *keys, rows in chunks)
+            chunks = ((*keys, BytesIO(encode_lines(rows)).readlines()) for *keys, rows in chunks)
         blocks: list[Block] = []
-        for run in buffered(chunks, task.buffer // 2):
-            columns = _sorted(run, self.descending, None)
-            step = -(-len(columns[0]) // self.blocks)
-            for start in range(0, len(columns[0]), step):
-                piece = [column[start : start + step] for column in columns]
+        for unsorted in in_pieces(chunks, task.buffer // 2, task.uses_arrow):
+            run, positions = _order(unsorted, self.descending)
+            step = -(-run.count // self.blocks)
+            for start in range(0, run.count, step):
+                piece = run.take(positions[start : start + step])
                 place = task.number, len(blocks)
-                ends = [([column[at] for column in piece[:-1]], place) for at in (0, -1)]
-                blocks.append(task.blocks.add(piece, len(piece[0]), label=ends))
+                ends = [(piece.keys_at(at), place) for at in (0, piece.count - 1)]
+                blocks.append(task.blocks.add(piece, piece.count, label=ends))
         return [(block.label[0], block.size) for block in blocks]
 
 
@@ -88,16 +107,16 @@ class _Selector(Collector):
         return super().take_vectors(within_cutoff(vectors, self.descending[0], self.limit))
 
     def collect(self, chunks: Iterator[Chunk], task: Task) -> None:
-        best = Buffer(0)
-        for chunk in chunks:
-            best.add(chunk)
-            if len(best) > 2 * self.limit:
-                best.add(_sorted(best.take(), self.descending, self.limit))
-                last = best.columns[0][-1] if best else None
+        best: list[Piece] = []
+        for piece in (Lists(chunk) for chunk in chunks if chunk[0]):
+            best.append(piece)
+            if sum(each.count for each in best) > 2 * self.limit:
+                best = [_best(best, self.descending, self.limit)]
+                last = best[0].keys_at(self.limit - 1)[0]
                 task.cutoff = last, _COMPARABLE.get(type(last), frozenset())
         if best:
-            columns = _sorted(best.take(), self.descending, self.limit)
-            task.blocks.add(columns, len(columns[0]))
+            kept = _best(best, self.descending, self.limit)
+            task.blocks.add(kept, kept.count)
 
 
 class _RangeReader(Reader):
@@ -106,25 +125,31 @@ class _RangeReader(Reader):
         self.limit = limit
         self.boundaries = Variable("boundaries")
 
-    def batches(self, task: Task) -> Iterator[Batch]:
+    def batches(self, task: Task) -> Iterator[Batch | VectorChunk]:
         boundaries = task.values[self.boundaries]
         low, high = [None, *boundaries, None][task.piece : task.piece + 2]
-        columns: list[Array] = [[] for _ in range(len(self.descending) + 1)]
+        pieces: list[Piece] = []
+        count = 0
         for block in blocks_of(task.inputs[0]):
-            loaded = block.load()
-            inside = slice(self._cut(block, loaded, low), self._cut(block, loaded, high))
-            for column, part in zip(columns, loaded, strict=True):
-                column += part[inside]
-            if self.limit is not None and len(columns[0]) > 2 * self.limit + BATCH_ROWS:
-                columns = _sorted(columns, self.descending, self.limit)
-        positions = sorted_positions(columns[:-1], self.descending)[: self.limit]
+            piece = block.load()
+            start = 0 if low is None else self._cut(block, piece, low)
+            stop = piece.count if high is None else self._cut(block, piece, high)
+            if start < stop:
+                pieces.append(piece.cut(start, stop))
+                count += stop - start
+            if self.limit is not None and count > 2 * self.limit + BATCH_ROWS:
+                pieces, count = [_best(pieces, self.descending, self.limit)], self.limit
+        if not pieces:
+            return
+        whole, positions = _order(together(pieces), self.descending)
+        del pieces
+        positions, rows = positions[: self.limit], whole.last_column()
         for start in range(0, len(positions), BATCH_ROWS):
-            yield Batch(take(columns[-1], positions[start : start + BATCH_ROWS]))
+            part = rows.take(positions[start : start + BATCH_ROWS])
+            yield Batch(part.columns[0]) if isinstance(part, Lists) else part
 
-    def _cut(self, block: Block, columns: list[Array], boundary: Mark | None) -> int | None:
+    def _cut(self, block: Block, piece: Piece, boundary: Mark) -> int:
         """How many of the block's rows come before the boundary."""
-        if boundary is None:
-            return None
         order = _mark_order(self.descending)
         (first, place), (last, _) = block.label
         if order((first, place)) >= order(boundary):
@@ -134,7 +159,7 @@ class _RangeReader(Reader):
         return bisect_left(
             range(block.rows),
             order(boundary),
-            key=lambda at: order(([column[at] for column in columns[:-1]], place)),
+            key=lambda at: order((piece.keys_at(at), place)),
         )
 
 

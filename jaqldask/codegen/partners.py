@@ -1,0 +1,47 @@
+"""One side of a hash join, in Arrow."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jaqldask.codegen.vectors import Cells, Unsupported, Vector, VectorChunk, key_atoms
+
+# The row loop takes more pairs than this, since it never holds them all.
+_MOST_PAIRS = 1 << 21
+
+
+class Partners:
+    def __init__(self, side: VectorChunk) -> None:
+        keys, self._rows = side.columns
+        encoded = key_atoms(keys).dictionary_encode()
+        self._keys = encoded.dictionary
+        #: The positions of each key's rows; None if each row has a key of its own.
+        self._positions = None
+        if len(self._keys) < side.count:
+            sizes = np.bincount(encoded.indices.drop_null().to_numpy(), minlength=len(self._keys))
+            offsets = pa.array(np.append(0, sizes.cumsum()), pa.int32())
+            self._positions = pa.ListArray.from_arrays(offsets, pc.sort_indices(encoded.indices))
+
+    def pairs(self, keys: Vector, preserve: bool) -> tuple[Any, Vector]:
+        """For each pair, the position of its key and its partner: with `preserve`, perhaps null."""
+        probes = key_atoms(keys)
+        if probes.type != self._keys.type:
+            raise Unsupported
+        found = pc.index_in(probes, self._keys if len(probes) else probes, skip_nulls=True)
+        if self._positions is None:
+            at = pc.indices_nonzero(pa.repeat(True, len(found)) if preserve else found.is_valid())
+            return at, self._taken(found.take(at))
+        if (pc.sum(pc.list_value_length(self._positions).take(found)).as_py() or 0) > _MOST_PAIRS:
+            raise Unsupported
+        lists = self._positions.take(found)
+        if preserve:
+            lists = lists.fill_null([None])
+        return pc.list_parent_indices(lists), self._taken(pc.list_flatten(lists))
+
+    def _taken(self, positions: Any) -> Vector:
+        rows = Cells(self._rows.as_array()) if positions.null_count else self._rows
+        return rows.mapped(lambda array: array.take(positions))

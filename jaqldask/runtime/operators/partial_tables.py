@@ -1,0 +1,160 @@
+"""What the tasks of a folding `group` do: fold their rows, and merge each other's tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from jaqldask.io.base import Batch
+from jaqldask.runtime.blocks import Block, BlockWriter, blocks_of
+from jaqldask.runtime.flows import in_batches
+from jaqldask.runtime.operators.exchange import scatter
+from jaqldask.runtime.pieces import Lists, Piece, in_pieces, piece_of
+from jaqldask.runtime.tables import Folds, Table
+from jaqldask.runtime.work import Chunk, Collector, Reader, Task
+from jaqldask.values.order import to_keys
+
+if TYPE_CHECKING:
+    from jaqldask.codegen.vectors import VectorChunk
+
+_FOLDED_AT_ONCE = 4 << 20
+# With few groups, rows are folded while they are still in the processor's cache.
+_FOLDED_IN_CACHE = 96 << 10
+_FEW_GROUPS = 128
+_BYTES_A_GROUP = 256
+# Among fewer rows, distinct keys say little about the input.
+_ENOUGH_TO_JUDGE = 4096
+_LITTLE_SHRINKING = 0.8
+#: What a block holds: a table in lists or in Arrow, or rows that are not folded.
+_STATES, _ARROW, _VALUES = "states", "arrow", "values"
+
+
+class Folder(Collector):
+    keeps_vectors = True
+
+    def __init__(self, folds: Folds, count: int) -> None:
+        self.folds = folds
+        self.count = count
+
+    def collect(self, chunks: Iterator[Chunk], task: Task) -> None:
+        for label, run in groupby(self._folded(chunks, task), lambda pair: pair[0]):
+            pieces: Iterator[Any] = (piece for _, piece in run)
+            if label != _VALUES:
+                merge = _merged_in_arrow if label == _ARROW else _merged_in_lists
+                pieces = merge(self.folds, pieces, task.buffer)
+            for piece in pieces:
+                scatter(task, self.count, piece, label)
+
+    def _pieces(self, chunks: Iterator[Chunk], task: Task) -> Iterator[Piece]:
+        """The first rows tell how many to fold at a time, and whether in Arrow."""
+        limit = min(task.buffer // 4, _FOLDED_AT_ONCE)
+        pieces = (piece for piece in map(piece_of, chunks) if piece.count)
+        first = next(in_pieces(pieces, min(limit, _FOLDED_IN_CACHE)), None)
+        if first is None:
+            return iter(())
+        uses_arrow = False
+        if isinstance(first, Lists):
+            if len(set(to_keys(first.columns[0]))) <= min(_FEW_GROUPS, first.count // 2):
+                limit = min(limit, _FOLDED_IN_CACHE)
+            else:
+                uses_arrow = task.uses_arrow and all(self.folds.arrow_parts)
+        return in_pieces(chain([first], pieces), limit, uses_arrow)
+
+    def _folded(self, chunks: Iterator[Chunk], task: Task) -> Iterator[tuple[str, Piece]]:
+        """Tables; or, once folding is seen to shrink nothing, the values as they are."""
+        shrinks = None
+        for piece in self._pieces(chunks, task):
+            if not isinstance(piece, Lists):
+                from jaqldask.runtime.arrow_tables import folded
+
+                if table := folded(self.folds, piece):
+                    yield _ARROW, table
+                    continue
+            keys, *values = piece.lists()
+            keys = to_keys(keys)
+            if shrinks is None and len(keys) >= _ENOUGH_TO_JUDGE:
+                shrinks = len(set(keys)) < _LITTLE_SHRINKING * len(keys)
+            if shrinks is False:
+                yield _VALUES, Lists([keys, *values])
+            else:
+                distinct, states = self.folds.states(keys, values)
+                yield _STATES, Lists([distinct, *states])
+
+
+def _merged_in_lists(folds: Folds, tables: Iterable[Lists], limit: int) -> Iterator[Piece]:
+    table = Table(folds)
+    for keys, *states in map(Lists.lists, tables):
+        table.add_states(keys, states)
+        if len(table) * _BYTES_A_GROUP > limit:
+            yield Lists(table.take())
+    if table:
+        yield Lists(table.take())
+
+
+def _merged_in_arrow(folds: Folds, tables: Iterable[VectorChunk], limit: int) -> Iterator[Piece]:
+    from jaqldask.runtime.arrow_tables import merged
+
+    held: list[VectorChunk] = []
+    size = 0
+    for table in chain(tables, [None]):
+        if table:
+            held.append(table)
+            size += table.size
+        if held and (not table or size > limit // 4):
+            whole = merged(folds, held)
+            yield from [whole] if whole else held
+            held, size = [], 0
+
+
+class ResultReader(Reader):
+    def __init__(self, folds: Folds) -> None:
+        self.folds = folds
+        self.width = 1 + len(folds.folds)
+
+    def batches(self, task: Task) -> Iterator[Batch | VectorChunk]:
+        blocks = list(blocks_of(task.inputs[0]))
+        whole = _in_arrow(self.folds, blocks)
+        if whole and all(len(parts) == 1 for parts in self.folds.arrow_parts):
+            return iter([whole])
+        table = _table_of(self.folds, [] if whole else blocks, task.buffer)
+        if whole:
+            _add(self.folds, table, whole)
+        return in_batches(table.results())
+
+
+def _in_arrow(folds: Folds, blocks: list[Block]) -> VectorChunk | None:
+    if {block.label for block in blocks} != {_ARROW}:
+        return None
+    from jaqldask.runtime.arrow_tables import merged
+
+    return merged(folds, list(map(Block.load, blocks)))
+
+
+def _add(folds: Folds, table: Table, piece: Piece) -> None:
+    if not isinstance(piece, Lists):
+        from jaqldask.runtime.arrow_tables import as_states
+
+        piece = as_states(folds, piece)
+    table.add_states(piece.columns[0], piece.columns[1:])
+
+
+def _table_of(folds: Folds, blocks: Iterable[Block], limit: int) -> Table:
+    table = Table(folds)
+    for label, run in groupby(blocks, attrgetter("label")):
+        if label == _VALUES:
+            for piece in in_pieces(map(Block.load, run), limit):
+                keys, *values = piece.lists()
+                table.add_states(*folds.states(keys, values))
+        else:
+            for block in run:
+                _add(folds, table, block.load())
+    return table
+
+
+def merged_blocks(folds: Folds, left: list[Block], right: list[Block]) -> list[Block]:
+    if whole := _in_arrow(folds, [*left, *right]):
+        return [BlockWriter(None).add(whole, whole.count, label=_ARROW)]
+    states = Lists(_table_of(folds, [*left, *right], _FOLDED_AT_ONCE).take())
+    return [BlockWriter(None).add(states, states.count, label=_STATES)]
