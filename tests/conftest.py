@@ -79,3 +79,12 @@ def cluster():
 def scheduler(request):
     """Each value of `Session(scheduler=...)` in turn."""
     return request.getfixturevalue("cluster") if request.param == "cluster" else request.param
+
+
+@pytest.fixture
+def arrow_at_any_size(monkeypatch):
+    """In this process, small inputs take the paths that are meant for large ones."""
+    monkeypatch.setattr("jaqldask.runtime.stages._REPAYS_ARROW", 0)
+    monkeypatch.setattr("jaqldask.runtime.operators.sorting._SORTED_IN_ARROW", 1)
+    monkeypatch.setattr("jaqldask.runtime.operators.partial_tables._FEW_GROUPS", 1)
+    monkeypatch.setattr("jaqldask.runtime.operators.partial_tables._SMALL_TABLE", 3)

@@ -92,7 +92,9 @@ def _builtin(g: Generator, node: Call, declared: Builtin) -> Code:
                 tests.append((code, classes, test))
         arguments.append(code)
     names = [argument.name for argument in arguments]
-    value = _direct(g, declared, names, node)
+    can_fit = all(any(map(code.may_be, classes)) for code, classes, _ in tests)
+    # Python warns of an inlined `None[0]`, even where it never runs.
+    value = _direct(g, declared, names, node) if can_fit else "None"
     kinds = signature.result
     if tests:
         site = g.name_of(node.site)

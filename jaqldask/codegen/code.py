@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from jaqldask.codegen.emitter import Emitter
-from jaqldask.io.structs import Shape
+from jaqldask.io.structs import Shape, fit_a_struct, output_struct
 from jaqldask.values.json_lines import decode_line
 from jaqldask.values.types import TYPE_NAMES, Function, NoneType, Schema, Value
 from jaqldask.values.use import UNUSED, WHOLE, Extent, Use
@@ -123,6 +123,13 @@ class Builder(Emitter):
         missing = {name: flag for name in parts if (flag := fields[name][1])}
         if parts and not missing and all(part.constant is not UNKNOWN for part in parts.values()):
             return self.constant({name: part.constant for name, part in parts.items()})
+        if use.extent is Extent.VERBATIM and not use.inspected and fit_a_struct(parts):
+            unset = self.name_of(msgspec.UNSET)
+            cells = [
+                f"{unset} if {missing[name]} else {part.name}" if name in missing else part.name
+                for name, part in parts.items()
+            ]
+            return Code(self.assign(self.call(output_struct(*parts), *cells)))
         pairs = (f"{self.name_of(name)}: {part.name}" for name, part in parts.items())
         record = self.assign(f"{{{', '.join(pairs)}}}")
         for name, flag in missing.items():

@@ -6,13 +6,14 @@ from itertools import accumulate, chain
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from jaqldask.codegen.vectors import ARROW_TYPES, Arrays, Cells, Unsupported, Vector
 from jaqldask.io.structs import Shape
 from jaqldask.values.types import Array, NoneType
 
-_TYPES = ARROW_TYPES | {bytes: pa.binary(), NoneType: pa.null()}
+_TYPES = ARROW_TYPES | {bytes: pa.large_binary(), NoneType: pa.null()}
 # Past these, the cost of each array outweighs what its cells save.
 _WIDEST = 32
 _DEEPEST = 4
@@ -26,6 +27,13 @@ def vector_of(values: Array, shape: Shape | None = None) -> Vector:
         if shape is None and len(lengths) == 1 and 0 < max(lengths) <= _WIDEST:
             return Arrays([Cells(_array(list(part), None, 1)) for part in zip(*values)])  # noqa: B905 - one length
     return Cells(_array(values, shape, 0))
+
+
+def lines_of(text: bytes) -> Vector:
+    """Each line with its line end, and no copy."""
+    ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
+    buffers = [None, pa.py_buffer(np.append(0, ends).astype(np.int64)), pa.py_buffer(text)]
+    return Cells(pa.Array.from_buffers(pa.large_binary(), len(ends), buffers))
 
 
 def _class_of(values: Array) -> tuple[type, bool]:

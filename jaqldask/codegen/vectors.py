@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from jaqldask.io.arrow import holds_wide_longs, records, to_values
+from jaqldask.io.arrow import holds_wide_longs, to_values
+from jaqldask.values.relational import records
 from jaqldask.values.types import Array, NoneType, Value
 
 
@@ -157,7 +158,8 @@ class VectorChunk:
 
     @property
     def size(self) -> int:
-        return 8 * self.count + sum(array.nbytes for array in Arrays(self.columns).leaves())
+        arrays = Arrays(self.columns).leaves()
+        return 8 * self.count + sum(array.get_total_buffer_size() for array in arrays)
 
     def mapped(self, change: Callable[[Any], Any], count: int) -> VectorChunk:
         return VectorChunk([column.mapped(change) for column in self.columns], count)

@@ -183,7 +183,7 @@ def date_parts(d: datetime, zone: str | None = None) -> Record:
      "zoneOffset": 0, "dayOfWeek": 5}
     """
     local = d if zone is None else in_zone(d, zone)
-    offset = local.utcoffset()
+    offset = None if zone is None else local.utcoffset()
     return {
         "millis": to_millis(d),
         "year": local.year,

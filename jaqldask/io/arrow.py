@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import accumulate, chain, pairwise, repeat, starmap
-from operator import setitem
+from itertools import accumulate, chain, pairwise, starmap
 from uuid import UUID
 
 import pyarrow as pa
 from pyarrow import types
 
 from jaqldask.errors import JaqlError
+from jaqldask.values.relational import records
 from jaqldask.values.types import Array, Record
 
 #: The metadata of a decimal field that holds longs too wide for 64 bits.
@@ -62,14 +60,6 @@ def to_values(column: pa.Array | pa.ChunkedArray) -> Array:
         raise JaqlError("a string column holds bytes that are not UTF-8") from None
     except OverflowError:
         raise JaqlError("a date column holds a year outside 1 to 9999") from None
-
-
-def records(names: Sequence[str], columns: Sequence[Array], count: int) -> list[Record]:
-    # Copying one dict and filling it by columns takes half the time of `dict(zip(...))`.
-    rows = list(map(dict.copy, repeat(dict.fromkeys(names), count)))
-    for name, column in zip(names, columns, strict=True):
-        deque(map(setitem, rows, repeat(name), column), maxlen=0)
-    return rows
 
 
 def table_of(columns: dict[str, pa.Array | pa.ChunkedArray], count: int) -> pa.Table:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import operator
 import re
-from functools import reduce
+from collections.abc import Iterable
+from functools import lru_cache, reduce
 from typing import Any
 
 import msgspec
@@ -42,6 +43,17 @@ ANY = Shape(Any)
 RAW = Shape(msgspec.Raw)
 
 
+def fit_a_struct(names: Iterable[str]) -> bool:
+    return not any(map(_UNFIT_NAME.search, names))
+
+
+@lru_cache(maxsize=256)
+def output_struct(*names: str) -> type:
+    """For records that only become JSON. It is quicker than a dict, and leaves out `UNSET`."""
+    renamed = {f"f{position}": name for position, name in enumerate(names)}
+    return msgspec.defstruct("Record", list(renamed), rename=renamed, gc=False)
+
+
 def shape_for(use: Use, speculate: bool) -> Shape:
     """With `speculate`, the decoder also checks for the classes that the query expects."""
     if not use.inspected and use.extent is not Extent.WHOLE:
@@ -60,7 +72,7 @@ def shape_for(use: Use, speculate: bool) -> Shape:
 
 def record_shape(use: Use, speculate: bool) -> Shape:
     """A Struct with the fields in use, whether or not the whole record is used too."""
-    if any(map(_UNFIT_NAME.search, use.fields)):
+    if not fit_a_struct(use.fields):
         return ANY
     slots = {
         name: Slot(f"f{position}", shape_for(field, speculate), field.presence)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from jaqldask.functions.python import PythonFunction, from_python
@@ -12,7 +13,8 @@ from jaqldask.runtime.engines.base import Partition, Ref
 from jaqldask.runtime.flows import Dataset, Flow, Opened, Origin, flow_from, in_batches
 from jaqldask.runtime.work import Reader, Task
 from jaqldask.syntax.tree import Expr, Index, Literal, Named, builtin_call
-from jaqldask.values.types import Function
+from jaqldask.values.relational import records
+from jaqldask.values.types import Array, Function
 from jaqldask.values.use import Use
 
 if TYPE_CHECKING:
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 
 # A Dask partition's size is not known before it is computed.
 _ASSUMED_PARTITION = 16 << 20
+# Whole rows that a bag makes as they are asked for should still be in cache when they are freed.
+_OBJECTS_AT_ONCE = 256
 
 
 def _content(task: Task) -> Any:
@@ -28,18 +32,29 @@ def _content(task: Task) -> Any:
 
 class _ObjectReader(Reader):
     def __init__(self, use: Use, is_one_value: bool) -> None:
-        self.columns = use.columns()
+        self.use = use
         self.is_one_value = is_one_value
 
     def batches(self, task: Task) -> Iterator[Batch]:
-        for batch in in_batches([_content(task)] if self.is_one_value else _content(task)):
-            yield Batch(from_python(self._narrowed(batch.rows)))
+        objects = [_content(task)] if self.is_one_value else _content(task)
+        for batch in in_batches(objects, _OBJECTS_AT_ONCE):
+            yield Batch(_used_parts(batch.rows, self.use))
 
-    def _narrowed(self, rows: list[Any]) -> list[Any]:
-        """Without the fields that the query does not use, which then need no checking."""
-        if not self.columns or set(map(type, rows)) != {dict}:
-            return rows
-        return [{name: row[name] for name in self.columns if name in row} for row in rows]
+
+def _used_parts(objects: list[Any], use: Use) -> Array:
+    """As Jaql values, without the fields that the query does not use, which need no checking."""
+    names = use.columns()
+    if names and set(map(type, objects)) == {dict}:
+        try:
+            columns = [list(map(itemgetter(name), objects)) for name in names]
+        except KeyError:
+            objects = [{name: row[name] for name in names if name in row} for row in objects]
+        else:
+            return records(
+                names, list(map(_used_parts, columns, use.fields.values())), len(objects)
+            )
+    values: Array = from_python(objects)
+    return values
 
 
 class _FrameReader(Reader):
@@ -52,7 +67,7 @@ class _FrameReader(Reader):
         if isinstance(frame, pa.Table):
             yield ColumnBatch(frame)
             return
-        from jaqldask.io.arrow import records, table_of
+        from jaqldask.io.arrow import table_of
 
         names = list(map(str, frame.columns))
         columns = [frame.iloc[:, at] for at in range(len(names))]

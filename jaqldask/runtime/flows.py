@@ -115,9 +115,9 @@ def size_of(flow: Flow) -> int:
     return sum(branch.origin.size for branch in flow)
 
 
-def in_batches(rows: Iterable[Any]) -> Iterator[Batch]:
+def in_batches(rows: Iterable[Any], count: int = BATCH_ROWS) -> Iterator[Batch]:
     rows = iter(rows)
-    while batch := list(islice(rows, BATCH_ROWS)):
+    while batch := list(islice(rows, count)):
         yield Batch(batch)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -146,7 +147,8 @@ class StageRun:
             raise NeedsRecords
         is_large = self.is_large and not client_only
         started = time.perf_counter()
-        tasks = TaskSet(self.name, assignments, self._context.models, is_large, self.watch)
+        size = inf if any(branch.origin.is_slow for branch in self._flow) else size_of(self._flow)
+        tasks = TaskSet(self.name, assignments, self._context.models, is_large, size, self.watch)
         outputs = self._planner.engine.run(tasks)
         self._stats.seconds += time.perf_counter() - started
         return outputs

@@ -12,7 +12,7 @@ import msgspec
 
 from jaqldask.errors import JaqlError
 from jaqldask.values.text import dumps
-from jaqldask.values.types import Array, Function, Regex, Schema, Span, Value
+from jaqldask.values.types import TYPE_NAMES, Array, Function, Regex, Schema, Span, Value
 
 _decode = msgspec.json.Decoder().decode
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -52,6 +52,9 @@ _probe = msgspec.msgpack.Encoder(enc_hook=_as_text)
 
 def _spelt_out(value: Value) -> Value:
     kind = type(value)
+    if isinstance(value, msgspec.Struct) and kind not in TYPE_NAMES:
+        pairs = zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True)
+        return _spelt_out({name: part for name, part in pairs if part is not msgspec.UNSET})
     if kind is list:
         return list(map(_spelt_out, value))
     if kind is dict:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
+from operator import setitem
 from typing import Any, TypeAlias
 
 from jaqldask.errors import JaqlError
 from jaqldask.values.operators import as_array, as_function
 from jaqldask.values.order import from_key, sorted_positions, to_keys
-from jaqldask.values.types import Array, Value
+from jaqldask.values.types import Array, Record, Value
 
 Groups: TypeAlias = defaultdict[Any, Array]
 
@@ -60,6 +61,14 @@ def join_columns(
         yield from (
             (None, row) for k, row in zip(right_keys, right[1], strict=True) if k not in met
         )
+
+
+def records(names: Sequence[str], columns: Sequence[Array], count: int) -> list[Record]:
+    # Copying one dict and filling it by columns takes half the time of `dict(zip(...))`.
+    rows = list(map(dict.copy, repeat(dict.fromkeys(names), count)))
+    for name, column in zip(names, columns, strict=True):
+        deque(map(setitem, rows, repeat(name), column), maxlen=0)
+    return rows
 
 
 def take(column: Sequence[Value], positions: Iterable[int]) -> Array:

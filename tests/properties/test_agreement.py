@@ -50,6 +50,16 @@ def test_large_inputs_give_the_answer_of_arrays(seed, tmp_path):
         case.check(lambda term: session.run(files + term.jaql))
 
 
+@pytest.mark.parametrize("seed", seeds(120))
+def test_arrow_after_decoding_keeps_the_answer(seed, tmp_path, arrow_at_any_size):
+    flavour, format = LARGE[seed % len(LARGE)]
+    case = Case(f"arrow {seed}", flavour)
+    files = case.in_files(format, tmp_path)
+    memory = case.random.choice([None, 20_000])
+    with Session("sync", case.split_size(), memory_limit=memory, spill_dir=tmp_path) as session:
+        case.check(lambda term: session.run(files + term.jaql))
+
+
 @pytest.mark.parametrize("seed", seeds(8))
 def test_spilling_keeps_the_answer(seed, tmp_path):
     case = Case(f"spill {seed}", "messy", sizes={"A": 5000, "B": 2500})

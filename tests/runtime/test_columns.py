@@ -45,9 +45,9 @@ def table():
     return pa.concat_tables([pa.Table.from_pylist(rows[:50]), pa.Table.from_pylist(rows[50:])])
 
 
-def outcome(session, query, rows):
+def outcome(session, query, **variables):
     try:
-        return dumps(session.run(query, rows=rows))
+        return dumps(session.run(query, **variables))
     except JaqlError:
         return "error"
 
@@ -58,12 +58,70 @@ def test_both_forms_agree(table, pipeline):
     for shape in ["{}"] * 8 + SHAPES * 4:
         term = shape.format(chance.choice(ATOMS), chance.choice(ATOMS + CONSTANTS))
         query = "rows -> " + pipeline.format(a=f"({term})")
-        assert outcome(session, query, table) == outcome(session, query, rows), query
+        assert outcome(session, query, rows=table) == outcome(session, query, rows=rows), query
 
 
-def test_many_groups_of_json_records(save):
-    rows = [{"k": n % 30_000, "v": 2**62 if n == 5 else n, "w": n / 2} for n in range(60_000)]
-    query = "read(jsonl(path)) -> group by k = $.k into [k, sum($[*].v), max($[*].w), count($)]"
-    pairs = zip(rows, rows[30_000:], strict=False)
-    expected = [[a["k"], a["v"] + b["v"], b["w"], 2] for a, b in pairs]
-    assert sorted(Session().run(query, path=save("rows.jsonl", rows))) == expected
+def drifting(chance, count):
+    """Runs of rows whose fields each keep one type, so that some batches suit Arrow."""
+    rows = []
+    for _ in range(chance.choice([1, 1, 3])):
+        keys, values = (chance.choice(list(COLUMNS.values())) for _ in range(2))
+        rows += [{"k": chance.choice(keys), "v": chance.choice(values)} for _ in range(count)]
+    return [{"id": number, **row} for number, row in enumerate(rows)]
+
+
+AFTER_DECODING = [
+    "A -> group by k = $.k into [k, count($)] -> sort by [$]",
+    "A -> group by k = [$.k, $.v] into [k, count($), max($[*].id)] -> sort by [$]",
+    "A -> group by k = {$.k, $.v} into [k, avg($[*].id)] -> sort by [$]",
+    "A -> group by k = $.id / 3 into [k, min($[*].v)] -> sort by [$]",
+    "A -> group by k = $.id / 3 into [k, sum($[*].v)] -> sort by [$]",
+    "A -> sort by [$.k desc, $.v]",
+    "A -> sort by [$.k] -> write(jsonl(out)); read(jsonl(out))",
+    "A -> transform {$.k, $.gone, w: {$.v}} -> write(jsonl(out)); read(jsonl(out))",
+    "join a in A, b in B where a.k == b.k into {a.id, b.v, other: b.id} -> sort by [$]",
+    "join preserve a in A, b in B where a.k == b.k into [a.id, b] -> sort by [$]",
+    "join preserve a in A, b in B where a.id == b.id into {a.id, b.v} -> sort by [$]",
+    "join preserve a in A, preserve b in B where a.k == b.k into [a.id, b.id] -> sort by [$]",
+    "join a in A, b in B where a.id == b.id and a.k == b.k into [a, b.v] -> sort by [$]",
+]
+
+
+@pytest.mark.parametrize("query", AFTER_DECODING)
+def test_json_gives_the_same_answers_through_arrow(query, save, tmp_path, arrow_at_any_size):
+    chance = random.Random(query)
+    for _ in range(40):
+        a, b = save("a.jsonl", drifting(chance, 60)), save("b.jsonl", drifting(chance, 10))
+        text = f"A = read(jsonl('{a}')); B = read(jsonl('{b}')); {query}"
+        session = Session("sync", chance.choice([400, 3000, 10**6]))
+        out = str(tmp_path / "out.jsonl")
+        expected = outcome(Session("sync", optimize=False), text, out=out)
+        assert outcome(session, text, out=out) == expected, text
+
+
+@pytest.mark.parametrize("preserve", ["", "preserve"])
+def test_a_join_of_two_large_sides_through_arrow(preserve, save, tmp_path, arrow_at_any_size):
+    left = save("a.jsonl", [{"k": n % 7000, "v": n} for n in range(14_000)])
+    right = save("b.jsonl", [{"k": n % 5000, "w": str(n)} for n in range(10_000)])
+    query = f"""join {preserve} a in read(jsonl(left)), b in read(jsonl(right))
+                where a.k == b.k into [a.v, b.w] -> sort by [$]"""
+    session = Session("sync", memory_limit=20_000, spill_dir=tmp_path)
+    found = session.run(query, left=left, right=right)
+    assert any(stage.name.startswith("join") for stage in session.stats.stages)
+    assert found == Session(optimize=False).run(query, left=left, right=right)
+    assert len(found) == (24_000 if preserve else 20_000)
+
+
+@pytest.mark.parametrize("odd", ["", " ", "  ", " a", "a ", "a  b  ", "é ü", None])
+def test_splitting_in_arrow(odd, save, arrow_at_any_size):
+    path = save("texts.jsonl", ["x y", odd, "z"])
+    query = "read(jsonl(path)) -> expand strSplit($, ' ')"
+    assert Session("sync").run(query, path=path) == Session(optimize=False).run(query, path=path)
+
+
+def test_an_error_after_a_join_in_arrow_names_its_line(save, arrow_at_any_size):
+    left = save("a.jsonl", [{"k": 1, "v": int(n != 700)} for n in range(1, 1000)])
+    right = save("b.jsonl", [{"k": 1}])
+    query = "join a in read(jsonl(left)), b in read(jsonl(right)) where a.k == b.k into b.k / a.v"
+    with pytest.raises(JaqlError, match=r"a\.jsonl, line 700"):
+        Session("sync").run(query, left=left, right=right)

@@ -40,8 +40,7 @@ class JsonFile(FileFormat):
             if self._bare:
                 text = "\n".join(map(_pretty, batch)) + "\n"
             else:
-                text = "\n" + ",\n".join(map(_pretty, batch))
-                text = "," * bool(number) + text.replace("\n", "\n" + " " * _INDENT)
+                text = "," * bool(number) + _pretty(batch).removeprefix("[").removesuffix("\n]")
             out.write(encoded(text))
 
     def header(self, facts: Any) -> bytes:

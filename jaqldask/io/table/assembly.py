@@ -12,9 +12,10 @@ import pyarrow as pa
 from pyarrow import types
 
 from jaqldask.errors import JaqlError
-from jaqldask.io.arrow import records, table_of, to_values
+from jaqldask.io.arrow import table_of, to_values
 from jaqldask.io.table.manifest import Column, Divided, Path
 from jaqldask.io.table.tagged import decode_cells
+from jaqldask.values.relational import records
 from jaqldask.values.types import Array, Value
 from jaqldask.values.use import WHOLE, Use
 

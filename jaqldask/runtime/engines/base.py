@@ -50,6 +50,8 @@ class TaskSet(msgspec.Struct, frozen=True):
     models: dict[str, Any]
     #: Worth the cost of other processes.
     is_large: bool
+    #: About how many bytes they read; infinite where that says nothing of their work.
+    size: float
     #: Called for each finished task, in any order.
     watch: Callable[[Report], None]
 

@@ -8,6 +8,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -160,6 +161,12 @@ def _collector_paused(pause: bool) -> Iterator[None]:
             gc.enable()
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """glibc keeps up to twice its largest freed block; else each chunk would fault in new pages."""
+    bytes(16 << 20)
+
+
 def run_task(
     setup: Setup,
     work: Work | Shipment,
@@ -170,6 +177,7 @@ def run_task(
     models: dict[str, Any],
 ) -> Result:
     allow_deep_trees()
+    _keep_freed_memory()
     try:
         ready: Work = work.unpack() if isinstance(work, Shipment) else work
     except JaqlError as error:

@@ -8,7 +8,7 @@ from itertools import pairwise, repeat
 from typing import TYPE_CHECKING, Any
 
 from jaqldask.plan.stage import Column
-from jaqldask.runtime.blocks import Shares
+from jaqldask.runtime.blocks import BlockWriter, Shares
 from jaqldask.runtime.engines.base import Partition
 from jaqldask.runtime.flows import size_of
 from jaqldask.runtime.operators.alignment import Keyed, aligned
@@ -37,10 +37,10 @@ def bucket_count(planner: Planner, size: int) -> int:
     return min(_MOST_BUCKETS, max(at_least, -(-2 * size // planner.engine.buffer)))
 
 
-def scatter(task: Task, count: int, piece: Piece, label: Any = None) -> None:
+def scatter(blocks: BlockWriter, count: int, piece: Piece, label: Any = None) -> None:
     """Store rows in the bucket of their key, the first column: in lists, `to_key` of each."""
     if count == 1:
-        task.blocks.add(piece, piece.count, 0, label)
+        blocks.add(piece, piece.count, 0, label)
         return
     positions: Mapping[int, Sequence[int]]
     if isinstance(piece, Lists):
@@ -51,7 +51,7 @@ def scatter(task: Task, count: int, piece: Piece, label: Any = None) -> None:
 
         positions = positions_by_bucket(piece, count)
     for bucket, at in positions.items():
-        task.blocks.add(piece.take(at), len(at), bucket, label)
+        blocks.add(piece.take(at), len(at), bucket, label)
 
 
 class _Scatterer(Collector):
@@ -63,7 +63,7 @@ class _Scatterer(Collector):
         for piece in in_pieces(chunks, task.buffer // 4, self.keeps_vectors and task.uses_arrow):
             if isinstance(piece, Lists):
                 piece.columns[0] = to_keys(piece.columns[0])
-            scatter(task, self.count, piece)
+            scatter(task.blocks, self.count, piece)
 
 
 def partition_size(planner: Planner, total: int) -> int:

@@ -5,15 +5,17 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from jaqldask.functions.declare import Builtin
 from jaqldask.functions.internal import attempt
 from jaqldask.plan.folds import Aggregation, aggregate_of
 from jaqldask.plan.stage import Column
 from jaqldask.rewrite.uses import Uses
-from jaqldask.runtime.engines.base import Partition
+from jaqldask.runtime.engines.base import Output, Partition
 from jaqldask.runtime.flows import Flow, over_tuples
 from jaqldask.runtime.operators.exchange import Exchange
-from jaqldask.runtime.operators.partial_tables import Folder, ResultReader, merged_blocks
+from jaqldask.runtime.operators.partial_tables import Folder, ResultReader, merged_blocks, spread
 from jaqldask.runtime.stages import Ending, after_stages, run_stage
 from jaqldask.runtime.tables import Fold, Folds
 from jaqldask.syntax.tree import ArrayOf, Expr, Group, Literal, Var
@@ -21,6 +23,9 @@ from jaqldask.values.use import Extent, Use
 
 if TYPE_CHECKING:
     from jaqldask.runtime.planner import Planner
+
+# With more, the small tables of all tasks could be too much for one task to merge.
+_FEW_BUCKETS = 64
 
 
 def _fold_of(planner: Planner, each: Aggregation) -> Fold:
@@ -39,6 +44,12 @@ def _column_of(each: Aggregation, fold: Fold, element: Expr) -> Column:
     return Column(each.input_for(element), use, (fold.function, fold.site))
 
 
+def _in_buckets(planner: Planner, exchange: Exchange, output: Output) -> Output:
+    if not output.report.note:
+        return output
+    return replace(output, data=planner.engine.apply(spread, exchange.count, output.data))
+
+
 def fold(planner: Planner, node: Group, body: Expr, aggregations: list[Aggregation]) -> Flow:
     (group,) = node.inputs
     folds = [_fold_of(planner, each) for each in aggregations]
@@ -50,8 +61,11 @@ def fold(planner: Planner, node: Group, body: Expr, aggregations: list[Aggregati
     flow = planner.flow(group.source, uses.of(group.item))
     exchange = Exchange(planner, [(flow, group.item, group.key)])
     together = Folds(folds)
-    ending = Ending("fold", group.item, columns, Folder(together, exchange.count))
-    done = run_stage(planner, exchange.flows[0], ending)
+    may_keep_whole = not planner.engine.is_lazy and 1 < exchange.count <= _FEW_BUCKETS
+    folder = Folder(together, exchange.count, may_keep_whole)
+    done = run_stage(planner, exchange.flows[0], Ending("fold", group.item, columns, folder))
+    if may_keep_whole and not all(output.report.note for output in done.outputs):
+        done = replace(done, outputs=[_in_buckets(planner, exchange, o) for o in done.outputs])
     partitions = exchange.receive(done)
     if len(partitions) == 1 and all(map(_needs_no_context, folds)):
         merged = planner.engine.merge_by_bucket(partial(merged_blocks, together), done.data)

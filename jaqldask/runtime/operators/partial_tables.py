@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from jaqldask.io.base import Batch
-from jaqldask.runtime.blocks import Block, BlockWriter, blocks_of
+from jaqldask.runtime.blocks import Block, BlockWriter, Shares, blocks_of
 from jaqldask.runtime.flows import in_batches
 from jaqldask.runtime.operators.exchange import scatter
 from jaqldask.runtime.pieces import Lists, Piece, in_pieces, piece_of
@@ -24,6 +24,7 @@ _FOLDED_AT_ONCE = 4 << 20
 _FOLDED_IN_CACHE = 96 << 10
 _FEW_GROUPS = 128
 _BYTES_A_GROUP = 256
+_SMALL_TABLE = 4096
 # Among fewer rows, distinct keys say little about the input.
 _ENOUGH_TO_JUDGE = 4096
 _LITTLE_SHRINKING = 0.8
@@ -34,18 +35,28 @@ _STATES, _ARROW, _VALUES = "states", "arrow", "values"
 class Folder(Collector):
     keeps_vectors = True
 
-    def __init__(self, folds: Folds, count: int) -> None:
+    def __init__(self, folds: Folds, count: int, may_keep_whole: bool) -> None:
         self.folds = folds
         self.count = count
+        self.may_keep_whole = may_keep_whole
 
-    def collect(self, chunks: Iterator[Chunk], task: Task) -> None:
+    def collect(self, chunks: Iterator[Chunk], task: Task) -> bool:
+        """Whether the task's only table was so small that it was left in one block."""
+        tables = self._tables(chunks, task)
+        first = list(islice(tables, 2))
+        is_whole = self.may_keep_whole and sum(piece.count for _, piece in first) <= _SMALL_TABLE
+        is_whole &= len(first) < 2
+        for label, piece in chain(first, tables):
+            scatter(task.blocks, 1 if is_whole else self.count, piece, label)
+        return is_whole
+
+    def _tables(self, chunks: Iterator[Chunk], task: Task) -> Iterator[tuple[str, Piece]]:
         for label, run in groupby(self._folded(chunks, task), lambda pair: pair[0]):
             pieces: Iterator[Any] = (piece for _, piece in run)
             if label != _VALUES:
                 merge = _merged_in_arrow if label == _ARROW else _merged_in_lists
                 pieces = merge(self.folds, pieces, task.buffer)
-            for piece in pieces:
-                scatter(task, self.count, piece, label)
+            yield from ((label, piece) for piece in pieces)
 
     def _pieces(self, chunks: Iterator[Chunk], task: Task) -> Iterator[Piece]:
         """The first rows tell how many to fold at a time, and whether in Arrow."""
@@ -81,6 +92,14 @@ class Folder(Collector):
             else:
                 distinct, states = self.folds.states(keys, values)
                 yield _STATES, Lists([distinct, *states])
+
+
+def spread(count: int, whole: Shares) -> Shares:
+    """A table that was left in one block, in the buckets of its keys."""
+    writer = BlockWriter(None)
+    for block in blocks_of([whole]):
+        scatter(writer, count, block.load(), block.label)
+    return writer.shares
 
 
 def _merged_in_lists(folds: Folds, tables: Iterable[Lists], limit: int) -> Iterator[Piece]:

@@ -70,6 +70,16 @@ def _best(pieces: Sequence[Piece], descending: Sequence[bool], limit: int) -> Pi
     return piece.take(positions[:limit])
 
 
+def _with_lines(keys: list[Array], rows: Array, uses_arrow: bool) -> Piece:
+    text = encode_lines(rows)
+    if uses_arrow and not isinstance(piece := in_arrow(Lists(keys)), Lists):
+        from jaqldask.codegen.vectorizing import lines_of
+
+        piece.columns.append(lines_of(text))
+        return piece
+    return Lists([*keys, BytesIO(text).readlines()])
+
+
 class _RunWriter(Collector):
     """Its note is each block's first mark and size."""
 
@@ -81,7 +91,7 @@ class _RunWriter(Collector):
 
     def collect(self, chunks: Iterator[Chunk], task: Task) -> list[tuple[Mark, int]]:
         if self.as_json:
-            chunks = ((*keys, BytesIO(encode_lines(rows)).readlines()) for *keys, rows in chunks)
+            chunks = (_with_lines(keys, rows, task.uses_arrow) for *keys, rows in chunks if rows)
         blocks: list[Block] = []
         for unsorted in in_pieces(chunks, task.buffer // 2, task.uses_arrow):
             run, positions = _order(unsorted, self.descending)

@@ -13,7 +13,7 @@ import msgspec
 import pyarrow as pa
 
 from jaqldask.errors import JaqlError
-from jaqldask.io.arrow import records, table_of, to_values
+from jaqldask.io.arrow import table_of, to_values
 from jaqldask.io.base import Batch, ColumnBatch, Request, WrongGuess
 from jaqldask.io.files import FileSplit, InputFile
 from jaqldask.io.formats.csv.blocks import Blocks, UnendedRow, after_open_quote, end_of, line_start
@@ -30,6 +30,7 @@ from jaqldask.io.formats.csv.inference import (
 )
 from jaqldask.io.formats.csv.settings import Settings
 from jaqldask.io.rejects import Rejects
+from jaqldask.values.relational import records
 
 _GLANCE = 256 << 10
 _NEVER = 1 << 63

@@ -87,8 +87,12 @@ class Writer:
             texts = list(map(str, values))
         elif kinds == {float} and self._settings.decimal != "," and all(map(isfinite, values)):
             texts = list(map(repr, values))
-        if texts is not None and not any(map("".join(texts).__contains__, self._special)):
-            return texts
+        if texts is not None:
+            match list(filter("".join(texts).__contains__, self._special)):
+                case []:
+                    return texts
+                case [special] if special != '"':
+                    return [f'"{text}"' if special in text else text for text in texts]
         return [self._formats.get(type(value), self._other)(value) for value in values]
 
     def _cell(self, text: str) -> str:
