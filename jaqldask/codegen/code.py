@@ -104,7 +104,7 @@ class Builder(Emitter):
         if code.line:
             result = Code(self.assign(self.call(decode_line, code.line)), code.kinds)
         elif code.shape:
-            result = self._from_struct(code.name, code.shape)
+            result = self._from_struct(code.name, code.shape, use.decoded())
         elif code.fields is not None:
             result = self._record(code.fields, use)
         else:
@@ -113,7 +113,7 @@ class Builder(Emitter):
             if len(values) > 1 and all(value is not UNKNOWN for value in values):
                 return self.constant(values)
             result = Code(self.assign(f"[{', '.join(part.name for part in parts)}]"), ARRAY)
-        if use.extent is Extent.WHOLE or code.shape:
+        if use.extent is Extent.WHOLE or code.line:
             self.scopes[-1][code] = result
         return result
 
@@ -152,18 +152,18 @@ class Builder(Emitter):
         self.emit(f"if {missing}: {value} = None")
         return missing
 
-    def _from_struct(self, name: str, shape: Shape) -> Code:
+    def _from_struct(self, name: str, shape: Shape, use: Use) -> Code:
         result = self.assign("None")
         with self.branch(f"{name} is not None"):
             if shape.elements:
                 element = self.fresh()
                 self.emit(f"{result} = []")
                 with self.loop(f"for {element} in {name}"):
-                    self.emit(
-                        f"{result}.append({self.built(shaped(element, shape.elements)).name})"
-                    )
+                    wanted = WHOLE if use.fields else use.element()
+                    built = self.built(shaped(element, shape.elements), wanted)
+                    self.emit(f"{result}.append({built.name})")
             else:
                 struct = Code(name, RECORD, shape=shape)
                 fields = {field: self.slot(struct, field) for field in shape.fields or ()}
-                self.emit(f"{result} = {self._record(fields, WHOLE).name}")
+                self.emit(f"{result} = {self._record(fields, use).name}")
         return Code(result, shape.kinds)

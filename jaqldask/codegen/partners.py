@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from jaqldask.codegen.vectors import Cells, Unsupported, Vector, VectorChunk, ke
 
 # The row loop takes more pairs than this, since it never holds them all.
 _MOST_PAIRS = 1 << 21
+_SLOTS_A_KEY = 8
 
 
 class Partners:
@@ -26,12 +28,35 @@ class Partners:
             offsets = pa.array(np.append(0, sizes.cumsum()), pa.int32())
             self._positions = pa.ListArray.from_arrays(offsets, pc.sort_indices(encoded.indices))
 
+    @cached_property
+    def _by_offset(self) -> tuple[int, Any] | None:
+        """For longs that lie close together: the least, and each one's position by its offset."""
+        if self._keys.type != pa.int64() or not len(self._keys):
+            return None
+        longs = self._keys.to_numpy()
+        least, span = int(longs.min()), int(longs.max()) - int(longs.min()) + 1
+        if span > _SLOTS_A_KEY * len(longs):
+            return None
+        positions = np.full(span + 1, -1, np.int32)
+        positions[longs - least] = np.arange(len(longs))
+        return least, positions
+
+    def _look_up(self, probes: Any) -> Any:
+        if self._by_offset is None or probes.null_count:
+            # This builds a hash table each time.
+            return pc.index_in(probes, self._keys if len(probes) else probes, skip_nulls=True)
+        least, positions = self._by_offset
+        # Without a sign, the offset of a key below the least is also too large.
+        offsets = np.minimum((probes.to_numpy() - least).view(np.uint64), len(positions) - 1)
+        found = positions.take(offsets.view(np.int64))
+        return pa.array(found, mask=found < 0)
+
     def pairs(self, keys: Vector, preserve: bool) -> tuple[Any, Vector]:
         """For each pair, the position of its key and its partner: with `preserve`, perhaps null."""
         probes = key_atoms(keys)
         if probes.type != self._keys.type:
             raise Unsupported
-        found = pc.index_in(probes, self._keys if len(probes) else probes, skip_nulls=True)
+        found = self._look_up(probes)
         if self._positions is None:
             at = pc.indices_nonzero(pa.repeat(True, len(found)) if preserve else found.is_valid())
             return at, self._taken(found.take(at))

@@ -179,6 +179,17 @@ class VectorChunk:
     def last_column(self) -> VectorChunk:
         return VectorChunk(self.columns[-1:], self.count)
 
+    def as_table(self) -> pa.Table | None:
+        """The only column's records, if each field is an array."""
+        rows = self.columns[0].opened()
+        if not isinstance(rows, Records) or not rows.fields:
+            return None
+        try:
+            arrays = [vector.mapped(_on_its_own).as_array() for vector in rows.fields.values()]
+        except FALLBACKS:
+            return None
+        return pa.table(arrays, list(rows.fields))
+
     def lists(self) -> list[Array]:
         return [column.values(self.count) for column in self.columns]
 

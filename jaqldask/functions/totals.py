@@ -120,6 +120,8 @@ class Average(Aggregate[Array]):
         total, count = state
         if not count:
             return None
+        if type(total) is float:
+            return total / count
         return ratio(total, count) if type(total) is int else divide(total, count)
 
 

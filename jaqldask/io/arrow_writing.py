@@ -8,10 +8,11 @@ from decimal import Decimal
 from math import log10
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from jaqldask.errors import JaqlError
-from jaqldask.io.arrow import WIDE_LONG, table_of
-from jaqldask.io.profile import MAX_DEPTH, MAX_FIELDS, Profile
+from jaqldask.io.arrow import WIDE_LONG, table_of, to_values
+from jaqldask.io.profile import MAX_DEPTH, MAX_FIELDS, Profile, require_records
 from jaqldask.values.types import TYPE_NAMES, Record
 
 _ATOMS = {
@@ -20,6 +21,12 @@ _ATOMS = {
     str: pa.string(),
     bytes: pa.binary(),
     datetime: pa.timestamp("ms", "UTC"),
+}
+_PLAIN = {
+    **dict.fromkeys([pa.int8(), pa.int16(), pa.int32(), pa.int64()], int),
+    **dict.fromkeys([pa.float32(), pa.float64()], float),
+    **dict.fromkeys([pa.string(), pa.large_string()], str),
+    pa.bool_(): bool,
 }
 _HINT = "convert the field with a transform, or write table(...), which holds any value exactly"
 _ROW_GROUP_BYTES = 32 << 20
@@ -72,11 +79,42 @@ def unified_field(name: str, profile: Profile, path: str) -> pa.Field:
     raise conflict(f"{names} values, which no one Parquet type holds")
 
 
-def to_table(rows: list[Record], schema: pa.Schema) -> pa.Table:
+def profile_of(batch: list[Record] | pa.Table, what: str) -> Profile:
+    if isinstance(batch, list):
+        return Profile.of(require_records(batch, what))
+    fields = dict(zip(batch.column_names, map(_column_profile, batch.columns), strict=True))
+    return Profile(len(batch), {dict}, records=len(batch), fields=fields)
+
+
+def _column_profile(column: pa.ChunkedArray) -> Profile:
+    """What `unified_field` asks of a profile. Only plain types are spared becoming values."""
+    kind = _PLAIN.get(column.type)
+    try:
+        column.validate(full=True)
+    except pa.ArrowInvalid:
+        kind = None
+    if kind is None or column.null_count == len(column):
+        return Profile.of(to_values(column), depth=1)
+    least, greatest = pc.min_max(column).as_py().values() if kind is int else (0, 0)
+    return Profile(len(column), {kind}, min(least, 0), max(greatest, 0))
+
+
+def to_table(batch: list[Record] | pa.Table, schema: pa.Schema) -> pa.Table:
     """The rows in a schema that `unified_schema` made for them."""
-    if not rows:
+    if not len(batch):
         return schema.empty_table() if schema else table_of({}, 0)
-    return pa.Table.from_struct_array(pa.array(rows, pa.struct(schema)))
+    if isinstance(batch, list):
+        return pa.Table.from_struct_array(pa.array(batch, pa.struct(schema)))
+
+    def column(field: pa.Field) -> pa.Array | pa.ChunkedArray:
+        if field.name not in batch.column_names:
+            return pa.nulls(len(batch), field.type)
+        cells = batch[field.name]
+        if cells.type in _PLAIN and field.type in _PLAIN:
+            return cells.cast(field.type)
+        return pa.array(to_values(cells), field.type)
+
+    return pa.Table.from_arrays(list(map(column, schema)), schema=schema)
 
 
 class RowGroups:

@@ -128,6 +128,8 @@ class Sink(ABC):
     needs_survey: bool = False
     #: Parts come as blocks of whole JSON lines (`write_json`), not as values.
     takes_json: bool = False
+    #: A batch for `survey` and `write` may be an Arrow table in place of a list of its records.
+    takes_tables: bool = False
     #: A Jaql function of an array that the runtime applies first, such as a sort; or None.
     arrange: Any = None
 

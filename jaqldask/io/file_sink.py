@@ -55,7 +55,9 @@ class _FileSink(Sink):
             encoding_option(options) if form.is_text else None,
         )
         self.needs_survey = form.needs_row_survey
-        self.takes_json = form.takes_json and not self._keys and converter is None
+        is_direct = not self._keys and converter is None
+        self.takes_json = form.takes_json and is_direct
+        self.takes_tables = form.takes_tables and is_direct
 
     def _converted(self, batches: Iterable[Array]) -> Iterable[Array]:
         if self._converter is None:

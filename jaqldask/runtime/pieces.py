@@ -96,6 +96,6 @@ def in_pieces(chunks: Iterable[Any], limit: int, uses_arrow: bool = False) -> It
 
 
 def keyed_lists(piece: Piece) -> list[Array]:
-    """The columns of a piece from the exchange, whose first holds `to_key` of each key."""
+    """The columns, with `to_key` of each value in the first."""
     keys, *rest = piece.lists()
-    return [keys if isinstance(piece, Lists) else to_keys(keys), *rest]
+    return [to_keys(keys), *rest]

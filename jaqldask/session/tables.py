@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from jaqldask.io.arrow_writing import to_table, unified_schema
-from jaqldask.io.profile import Profile, require_records
+from jaqldask.io.arrow_writing import profile_of, to_table, unified_schema
+from jaqldask.io.profile import Profile
 from jaqldask.io.registry import missing_extra
 from jaqldask.values.types import Array
 
@@ -21,7 +21,7 @@ _FRAME_ROWS = 1_000_000
 
 
 def _profile(rows: Array) -> Profile:
-    return Profile.of(require_records(rows, "a table"))
+    return profile_of(rows, "a table")
 
 
 def arrow_table(batches: Iterable[Array]) -> pa.Table:

@@ -98,6 +98,25 @@ def test_written_output_holds_the_answer(seed, tmp_path):
         )
 
 
+@pytest.mark.parametrize("seed", seeds(30))
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+def test_columns_are_written_as_rows_are(format, seed, tmp_path, arrow_at_any_size):
+    flavour, source = LARGE[seed % len(LARGE)]
+    case = Case(f"columns {seed}", flavour, length=1)
+    files = case.in_files(source, tmp_path)
+
+    def written(rows, optimize):
+        text = f"{files}{rows} -> write({format}(out)); read({format}(out))"
+        try:
+            with Session("sync", case.split_size(), optimize=optimize) as session:
+                return ascii(session.run(text, out=str(tmp_path / f"out.{format}")))
+        except JaqlError as error:
+            return error.message
+
+    for rows in ["A", *[case.query.term.jaql] * (case.query.ordered and case.query.exact)]:
+        assert written(rows, optimize=True) == written(rows, optimize=False), rows
+
+
 @pytest.mark.parametrize("seed", seeds(40))
 def test_the_plan_runs_and_gives_the_answer(seed, tmp_path):
     case = Case(f"explain {seed}", "messy")

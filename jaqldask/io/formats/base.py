@@ -63,6 +63,8 @@ class FileFormat:
     needs_row_survey: bool = False
     #: A body is plain JSON lines, so the runtime may supply its bytes in place of `write`.
     takes_json: bool = False
+    #: A batch for `survey_rows` and `write` may be an Arrow table in place of its records.
+    takes_tables: bool = False
     #: `join(parts, out, facts)` makes one file from two or more complete ones, in order.
     join: Callable[[Sequence[InputFile], BinaryIO, Any], None] | None = None
 

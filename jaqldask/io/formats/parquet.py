@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from jaqldask.errors import JaqlError
 from jaqldask.io.arrow import holds_wide_longs, record_origin, to_rows
-from jaqldask.io.arrow_writing import RowGroups, to_table, unified_schema
+from jaqldask.io.arrow_writing import RowGroups, profile_of, to_table, unified_schema
 from jaqldask.io.formats.base import (
     ColumnBatch,
     FileFormat,
@@ -23,7 +23,7 @@ from jaqldask.io.formats.base import (
     whole_file,
 )
 from jaqldask.io.parquet_files import Reader, WriteSettings
-from jaqldask.io.profile import Profile, require_records
+from jaqldask.io.profile import Profile
 from jaqldask.values.types import Array, Record
 
 _ROW_GROUP_ROWS = 1 << 17
@@ -36,6 +36,7 @@ class Parquet(FileFormat):
     compresses_itself = True
     columnar = True
     needs_row_survey = True
+    takes_tables = True
 
     def __init__(self, options: Record) -> None:
         self._settings = WriteSettings.of(options, _ROW_GROUP_ROWS)
@@ -70,7 +71,7 @@ class Parquet(FileFormat):
                     start += table.num_rows
 
     def survey_rows(self, batches: Iterable[Array]) -> Profile:
-        return Profile.merged(Profile.of(require_records(rows, "parquet")) for rows in batches)
+        return Profile.merged(profile_of(batch, "parquet") for batch in batches)
 
     def conclude_rows(self, surveys: list[Profile]) -> pa.Schema:
         return unified_schema(Profile.merged(surveys))

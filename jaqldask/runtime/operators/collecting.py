@@ -43,19 +43,12 @@ class Gatherer(Collector):
         return concatenated([rows for (rows,) in chunks])
 
 
-def stored(chunks: Iterator[Chunk], task: Task) -> Iterator[Array]:
-    """The rows, which are kept in the task's blocks on their way."""
-    for piece in in_pieces(chunks, _BLOCK_SIZE):
-        (rows,) = piece.lists()
-        task.blocks.add(rows, len(rows))
-        yield rows
-
-
 class Storer(Collector):
     """Its note is the number of rows."""
 
     def collect(self, chunks: Iterator[Chunk], task: Task) -> int:
-        return sum(map(len, stored(chunks, task)))
+        pieces = in_pieces(chunks, _BLOCK_SIZE)
+        return sum(task.blocks.add(piece.lists()[0], piece.count).rows for piece in pieces)
 
 
 def gather(planner: Planner, flow: Flow, use: Use) -> Done:

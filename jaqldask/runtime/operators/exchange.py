@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise, repeat
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from jaqldask.runtime.work import Chunk, Collector, Task
 from jaqldask.syntax.tree import Literal, Var
 from jaqldask.values.order import bucket_of, stable_hashes, to_keys
 from jaqldask.values.relational import add_to_groups
+from jaqldask.values.types import Array
 from jaqldask.values.use import Use
 
 if TYPE_CHECKING:
@@ -37,14 +38,20 @@ def bucket_count(planner: Planner, size: int) -> int:
     return min(_MOST_BUCKETS, max(at_least, -(-2 * size // planner.engine.buffer)))
 
 
-def scatter(blocks: BlockWriter, count: int, piece: Piece, label: Any = None) -> None:
-    """Store rows in the bucket of their key, the first column: in lists, `to_key` of each."""
+def scatter(
+    blocks: BlockWriter,
+    count: int,
+    piece: Piece,
+    label: Any = None,
+    keys_of: Callable[[Array], Array] = list,
+) -> None:
+    """Store rows in the bucket of their first column. In lists, `keys_of` gives its keys."""
     if count == 1:
         blocks.add(piece, piece.count, 0, label)
         return
     positions: Mapping[int, Sequence[int]]
     if isinstance(piece, Lists):
-        buckets = map(bucket_of, stable_hashes(piece.columns[0]), repeat(count))
+        buckets = map(bucket_of, stable_hashes(keys_of(piece.columns[0])), repeat(count))
         positions = add_to_groups(defaultdict(list), buckets, range(piece.count))
     else:
         from jaqldask.runtime.arrow_keys import positions_by_bucket
@@ -55,15 +62,14 @@ def scatter(blocks: BlockWriter, count: int, piece: Piece, label: Any = None) ->
 
 
 class _Scatterer(Collector):
-    def __init__(self, count: int, keeps_vectors: bool) -> None:
+    keeps_vectors = True
+
+    def __init__(self, count: int) -> None:
         self.count = count
-        self.keeps_vectors = keeps_vectors
 
     def collect(self, chunks: Iterator[Chunk], task: Task) -> None:
-        for piece in in_pieces(chunks, task.buffer // 4, self.keeps_vectors and task.uses_arrow):
-            if isinstance(piece, Lists):
-                piece.columns[0] = to_keys(piece.columns[0])
-            scatter(task.blocks, self.count, piece)
+        for piece in in_pieces(chunks, task.buffer // 4, task.uses_arrow):
+            scatter(task.blocks, self.count, piece, keys_of=to_keys)
 
 
 def partition_size(planner: Planner, total: int) -> int:
@@ -109,12 +115,12 @@ class Exchange:
         is_keyed = self.is_needed and not all(isinstance(key, Literal) for _, _, key in sides)
         self.count = bucket_count(planner, sum(map(size_of, self.flows))) if is_keyed else 1
 
-    def send(self, side: int, use: Use, in_arrow: bool = False) -> Done:
+    def send(self, side: int, use: Use) -> Done:
         """Store one input as blocks of a key column and a row column."""
         _, item, key = self._sides[side]
         columns = Column(key), Column(Var(item), use.decoded())
         name = "exchange" if self.is_needed else "keep"
-        ending = Ending(name, item, columns, _Scatterer(self.count, in_arrow))
+        ending = Ending(name, item, columns, _Scatterer(self.count))
         return run_stage(self._planner, self.flows[side], ending)
 
     def receive(self, *sent: Done) -> list[Partition]:

@@ -142,11 +142,11 @@ def join(planner: Planner, node: Join, use: Use) -> Flow:
     # A preserved side cannot be broadcast: no one task would know which rows found no partner.
     small = min((1, 0), key=lambda at: (preserved[at], size_of(flows[at])))
     large = 1 - small
-    done = {small: exchange.send(small, needs[small], in_arrow=True)}
+    done = {small: exchange.send(small, needs[small])}
     if not preserved[small] and done[small].size <= planner.engine.buffer // 2:
         probing = replace(node.inputs[large], key=keys[large])
         return _broadcast(planner, node, flows[large], probing, node.inputs[small], done[small])
-    done[large] = exchange.send(large, needs[large], in_arrow=not any(preserved))
+    done[large] = exchange.send(large, needs[large])
     sides = [done[0], done[1]]
     partitions = exchange.receive(*sides)
     if not planner.engine.is_lazy:

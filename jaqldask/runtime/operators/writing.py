@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from jaqldask.io.base import Sink
+from jaqldask.io.base import Batch, Sink
 from jaqldask.io.descriptor import open_sink
 from jaqldask.plan.datasets import is_dataset
 from jaqldask.rewrite.evaluation import is_pure
 from jaqldask.rewrite.inline import block
-from jaqldask.runtime.engines.base import NeedsRecords
-from jaqldask.runtime.flows import Dataset, Flow
-from jaqldask.runtime.operators.collecting import Spooled, ending_with, stored, stream
+from jaqldask.runtime.blocks import Block, blocks_of
+from jaqldask.runtime.engines.base import NeedsRecords, Partition
+from jaqldask.runtime.flows import Dataset, Flow, flow_from
+from jaqldask.runtime.operators.collecting import ending_with, stream
 from jaqldask.runtime.operators.sorting import sort_for_json
-from jaqldask.runtime.stages import conclude, run_stage
-from jaqldask.runtime.work import Chunk, Collector, Task
+from jaqldask.runtime.pieces import Lists, Piece, in_pieces, piece_of
+from jaqldask.runtime.stages import after_stages, conclude, run_stage
+from jaqldask.runtime.work import Chunk, Collector, Reader, Task
 from jaqldask.syntax.tree import Binding, Call, Expr, Named, Sort, Transform, Var, builtin_call
 from jaqldask.values.json_lines import encode_lines
 from jaqldask.values.types import Value
@@ -27,14 +29,24 @@ from jaqldask.values.use import VERBATIM, WHOLE, Use
 if TYPE_CHECKING:
     from jaqldask.runtime.planner import Planner
 
+_BLOCK_SIZE = 1 << 19
+
+
+def _batch(piece: Piece) -> Any:
+    """A sink's batch: the records of the one column, as a table if they can be."""
+    table = None if isinstance(piece, Lists) else piece.as_table()
+    return piece.lists()[0] if table is None else table
+
 
 class _Writer(Collector):
     def __init__(self, sink: Sink, facts: Any) -> None:
         self.sink = sink
         self.facts = facts
+        self.keeps_vectors = sink.takes_tables
 
     def collect(self, chunks: Iterator[Chunk], task: Task) -> Any:
-        return self.sink.write(task.number, (rows for (rows,) in chunks if rows), self.facts)
+        batches = (_batch(piece) for piece in map(piece_of, chunks) if piece.count)
+        return self.sink.write(task.number, batches, self.facts)
 
 
 class _JsonWriter(Collector):
@@ -47,15 +59,29 @@ class _JsonWriter(Collector):
 
 
 class _Surveyor(Collector):
+    """Keeps the rows, since they can be written only when all have been seen."""
+
     def __init__(self, sink: Sink) -> None:
         self.sink = sink
+        self.keeps_vectors = sink.takes_tables
+
+    def _kept(self, chunks: Iterator[Chunk], task: Task) -> Iterator[Any]:
+        for piece in in_pieces(chunks, _BLOCK_SIZE, self.keeps_vectors and task.uses_arrow):
+            task.blocks.add(piece, piece.count)
+            yield _batch(piece)
 
     def collect(self, chunks: Iterator[Chunk], task: Task) -> Any:
-        batches = stored(chunks, task)
+        batches = self._kept(chunks, task)
         survey = self.sink.survey(batches)
         for _ in batches:  # A survey may stop early.
             pass
         return survey
+
+
+class _KeptReader(Reader):
+    def batches(self, task: Task) -> Iterator[Any]:
+        for piece in map(Block.load, blocks_of(task.inputs[0])):
+            yield Batch(piece.columns[0]) if isinstance(piece, Lists) else piece
 
 
 class _Planned(Dataset):
@@ -113,7 +139,9 @@ def _staged(planner: Planner, rows: Expr, sink: Sink) -> tuple[list[Any], Any]:
         flow = planner.flow(rows, WHOLE)
         if sink.needs_survey:
             kept = run_stage(planner, flow, ending_with("survey", _Surveyor(sink), WHOLE))
-            facts, flow = conclude(planner, kept, sink.conclude), Spooled(kept).flow(planner, WHOLE)
+            facts = conclude(planner, kept, sink.conclude)
+            partitions = [Partition(inputs=[[data]]) for data in kept.data]
+            flow = flow_from(after_stages("kept", _KeptReader(), partitions, [kept]))
         if sink.serial:
             return [sink.write(0, stream(planner, flow, WHOLE), facts)], facts
         writer = _Writer(sink, facts)

@@ -29,6 +29,7 @@ class Csv(FileFormat):
     lone_cr = True
     columnar = True
     needs_survey = True
+    takes_tables = True
 
     def __init__(self, options: Record) -> None:
         self._settings = Settings.of(options)

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import chain, repeat
 from math import isfinite
+from typing import Any
+
+import msgspec
 
 from jaqldask.errors import JaqlError
 from jaqldask.io.formats.csv.dialect import NULL_ROW
@@ -14,7 +17,7 @@ from jaqldask.io.formats.csv.settings import Settings
 from jaqldask.io.formats.utf8 import encoded
 from jaqldask.io.profile import require_records
 from jaqldask.values.text import format_long, text_of
-from jaqldask.values.types import Array, Record, Value
+from jaqldask.values.types import Array, Value
 
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 # Text that looks escaped already gets one more apostrophe, so that reading can remove exactly one.
@@ -27,9 +30,24 @@ def unescape_formula(cell: str) -> str:
     return cell[1:] if ESCAPED.match(cell) else cell
 
 
-def field_names(batches: Iterable[Array]) -> list[str]:
-    rows = chain.from_iterable(require_records(batch, "a CSV file") for batch in batches)
-    return list(dict.fromkeys(chain.from_iterable(rows)))
+def field_names(batches: Iterable[Any]) -> list[str]:
+    def names(batch: Any) -> Iterable[str]:
+        if type(batch) is list:
+            return chain.from_iterable(require_records(batch, "a CSV file"))
+        return list(batch.column_names)
+
+    return list(dict.fromkeys(chain.from_iterable(map(names, batches))))
+
+
+def _columns(batch: Any, names: Sequence[str]) -> Iterator[Array]:
+    """Each field's values in a list of records or in an Arrow table."""
+    if type(batch) is list:
+        rows = require_records(batch, "a CSV file")
+        return (list(map(dict.get, rows, repeat(name))) for name in names)
+    from jaqldask.io.arrow import to_values
+
+    present = set(batch.column_names)
+    return (to_values(batch[name]) if name in present else [None] * len(batch) for name in names)
 
 
 class Writer:
@@ -64,29 +82,25 @@ class Writer:
         ]
         return encoded(self._delimiter.join(cells) + "\n")
 
-    def rows(self, batch: Array) -> bytes:
-        rows = require_records(batch, "a CSV file")
-        if not rows:
+    def rows(self, batch: Any) -> bytes:
+        columns = list(map(self._column, _columns(batch, self._names)))
+        if not len(batch):
             return b""
         if not self._names:
             raise JaqlError("a CSV file cannot hold records that have no fields at all")
-        columns = [self._column(rows, name) for name in self._names]
         lines = list(map(self._delimiter.join, zip(*columns, strict=True)))
         blank = self._delimiter * (len(self._names) - 1)
         if blank in lines:
             lines = [NULL_ROW.decode() + line if line == blank else line for line in lines]
         return encoded("\n".join(lines) + "\n")
 
-    def _column(self, rows: list[Record], name: str) -> list[str]:
-        values: Array = list(map(dict.get, rows, repeat(name)))
+    def _column(self, values: Array) -> list[str]:
         kinds = set(map(type, values))
         texts = None
         if kinds == {str} and not self._starts_oddly("\0" + "\0".join(values) + "\0"):
             texts = values
-        elif kinds == {int} and max(max(values), -min(values)).bit_length() < 1000:
-            texts = list(map(str, values))
-        elif kinds == {float} and self._settings.decimal != "," and all(map(isfinite, values)):
-            texts = list(map(repr, values))
+        elif kinds <= {int, float} and self._settings.decimal != ",":
+            texts = _plain_numerals(values)
         if texts is not None:
             match list(filter("".join(texts).__contains__, self._special)):
                 case []:
@@ -109,6 +123,15 @@ class Writer:
 
     def _other(self, value: Value) -> str:
         return self._string(text_of(value))
+
+
+def _plain_numerals(numbers: Array) -> list[str] | None:
+    """None if msgspec, which is far quicker than `repr`, might spell one in another way."""
+    try:
+        text = msgspec.json.encode(numbers).decode()
+    except ValueError:
+        return None
+    return None if "e" in text or "n" in text or "0.0000" in text else text[1:-1].split(",")
 
 
 def quoted(text: str) -> str:
