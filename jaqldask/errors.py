@@ -6,14 +6,15 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_SECRET_NAME = r"[\w.-]*(?:secret|passw|pwd|token|credential|signature|authoriz|cookie|key)[\w.-]*"
+_SECRET_WORD = "secret|passw|pwd|token|credential|signature|authoriz|cookie|key(?!word)"
+_SECRET_NAME = rf"[\w.-]*(?:{_SECRET_WORD})[\w.-]*"
 _SECRETS = re.compile(
     r"://[^/\s:@'\"]*:(?P<password>[^\s'\"]+)@"
     rf"|[?&;](?:{_SECRET_NAME}|sig)=(?P<parameter>[^&;\s'\"]+)"
     rf"|(?<![\w.-]){_SECRET_NAME}['\"]?\s*[:=]\s*(?P<quote>['\"])(?P<option>.*?)(?P=quote)",
     re.IGNORECASE,
 )
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LINE_WIDTH = 120
 
 
@@ -28,7 +29,7 @@ def mask_secrets(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """`text` with control characters escaped, so that data cannot drive a terminal."""
+    """`text` with controls escaped, so that data cannot drive a terminal or reverse a line."""
     return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 

@@ -1,29 +1,26 @@
-"""The `jaqldask` command: its options, and how it ends."""
+"""The `jaqldask` command and its options."""
 
 from __future__ import annotations
 
-import logging
 import os
-import runpy
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import click
 
+from jaqldask.cli.ending import ending
+from jaqldask.cli.functions import register_file
 from jaqldask.cli.output import FORMATS
-from jaqldask.cli.running import Runner, report
+from jaqldask.cli.running import Runner
 from jaqldask.errors import JaqlError, mask_secrets
+from jaqldask.runtime.settings import LOCAL_SCHEDULERS
 from jaqldask.session.api import Session
 from jaqldask.session.modules import read_script
 from jaqldask.values.json_lines import decode_line
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_SIGNALLED = 128
 
 
 def _pairs(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
@@ -42,7 +39,7 @@ def _pairs(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) ->
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.argument("words", nargs=-1, metavar="[SCRIPT | describe LOCATION]")
-@click.option("-e", "--eval", "query", metavar="QUERY", help="Run this text.")
+@click.option("-e", "--eval", "queries", multiple=True, metavar="QUERY", help="Run this text.")
 @click.option("--var", multiple=True, metavar="NAME=TEXT", callback=_pairs, help="Pass a string.")
 @click.option(
     "--json-var", multiple=True, metavar="NAME=JSON", callback=_pairs, help="Pass a JSON value."
@@ -62,7 +59,7 @@ def _pairs(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) ->
 @click.version_option(package_name="jaqldask")
 def main(
     words: tuple[str, ...],
-    query: str | None,
+    queries: tuple[str, ...],
     var: dict[str, Any],
     json_var: dict[str, Any],
     form: str | None,
@@ -76,63 +73,50 @@ def main(
     "describe LOCATION" lists the paths in unknown data, with their types and examples.
     """
     describing = words[:1] == ("describe",)
-    if len(words) > 1 + describing or (words and query is not None):
-        raise click.UsageError("give one script, or -e QUERY, or describe LOCATION")
+    if len(words) > 1 + describing or bool(words) + len(queries) > 1:
+        raise click.UsageError("give one script, or one -e QUERY, or describe LOCATION")
     if words == ("describe",):
         raise click.UsageError("describe needs a LOCATION")
+    if describing and explain:
+        raise click.UsageError("describe reads the data, so it cannot go with --explain")
     if sys.stdout is None:
         raise click.UsageError("stdout is closed; redirect it to /dev/null to drop the results")
-    with _ending(), ExitStack() as stack:
+    with ending(), ExitStack() as stack:
         session = stack.enter_context(_session(stack, **settings))
         for file in functions:
-            _register(session, file)
+            register_file(session, file)
         runner = Runner(session, session.scope_with(var | json_var), form, explain, stats)
         if describing:
             runner.describe(words[1])
-        elif query is not None:
-            runner.run(query)
+        elif queries:
+            runner.run(queries[0])
         elif words and words != ("-",):
-            file = _FILE(words[0])
-            runner.run(read_script(file), str(file))
-        elif words or not sys.stdin.isatty():
-            runner.run(sys.stdin.buffer.read().decode("utf-8-sig", "replace"), "stdin")
+            runner.run(_script(words[0]), words[0])
+        elif words or not (sys.stdin and sys.stdin.isatty()):
+            runner.run(_piped_script(), "stdin")
         else:
             from jaqldask.cli.shell import Shell
 
             Shell(runner).run()
 
 
-def _terminate(number: int, _: FrameType | None) -> None:
-    signal.signal(number, signal.SIG_IGN)  # A second signal must not cut the clean-up short.
-    sys.exit(_SIGNALLED + number)
+def _script(name: str) -> str:
+    if not os.path.exists(name):
+        raise click.UsageError(
+            f"there is no script {mask_secrets(name)!r}; to run a query, put -e before it"
+        )
+    if os.path.isdir(name):
+        raise click.UsageError(f"{name!r} is a folder; to see its data, put describe before it")
+    return read_script(Path(name))
 
 
-@contextmanager
-def _ending() -> Iterator[None]:
-    logger, handler = logging.getLogger("jaqldask"), logging.StreamHandler()
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
-    previous = signal.signal(signal.SIGTERM, _terminate)
+def _piped_script() -> str:
+    if sys.stdin is None:
+        raise click.UsageError("stdin is closed; give a script, or -e QUERY")
     try:
-        yield
-    except (JaqlError, BrokenPipeError) as error:
-        if isinstance(error, JaqlError) and not _is_closed_pipe(error):
-            report(error)
-            sys.exit(1)
-        # Python would complain when it flushes stdout on the way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except KeyboardInterrupt:
-        click.echo("interrupted", err=True)
-        sys.exit(_SIGNALLED + signal.SIGINT)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
-        logger.removeHandler(handler)
-
-
-def _is_closed_pipe(error: BaseException | None) -> bool:
-    while error and not isinstance(error, BrokenPipeError):
-        error = error.__context__
-    return error is not None
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise JaqlError("cannot read the script on stdin: it is not UTF-8 text") from None
 
 
 def _session(stack: ExitStack, scheduler: Any, **settings: Any) -> Session:
@@ -143,22 +127,12 @@ def _session(stack: ExitStack, scheduler: Any, **settings: Any) -> Session:
             scheduler = stack.enter_context(Client(scheduler))
         except (OSError, ValueError) as error:
             raise JaqlError(f"cannot connect to the scheduler {scheduler}: {error}") from None
+    elif scheduler and scheduler not in LOCAL_SCHEDULERS:
+        raise click.UsageError(
+            f"--scheduler must be {', '.join(LOCAL_SCHEDULERS)} or an address such as"
+            f" tcp://host:8786, not {scheduler!r}"
+        )
     try:
         return Session(scheduler, **settings)
     except (JaqlError, ValueError) as error:
         raise click.UsageError(mask_secrets(str(error))) from None
-
-
-def _register(session: Session, file: Path) -> None:
-    """Register the names in the file's `__all__`, or else the public functions that it defines."""
-    # No worker can import this name, so the functions travel by value.
-    module = f"<{file}>"
-    try:
-        defined = runpy.run_path(str(file), run_name=module)
-    except Exception as error:  # noqa: BLE001 - a user's code may raise anything
-        message = f"cannot load {file}: {type(error).__name__}: {error}"
-        raise JaqlError(message) from None
-    for name, value in defined.items():
-        is_own = not name.startswith("_") and getattr(value, "__module__", None) == module
-        if callable(value) and (name in defined["__all__"] if "__all__" in defined else is_own):
-            session.register(name, value)

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections import Counter, defaultdict
 from itertools import chain
 from pathlib import PurePosixPath
 
 from jaqldask.errors import JaqlError
+from jaqldask.runtime.collections import bind
+from jaqldask.runtime.executor import Stream
 from jaqldask.session.api import Session
+from jaqldask.session.scope import Scope
+from jaqldask.syntax.tree import Expr, Literal, Named, builtin_call
+from jaqldask.values.text import describe as describe_value
 from jaqldask.values.text import dumps
 from jaqldask.values.types import Array, Record, Value, type_name
 
 MOST_PATHS = 10_000
 _EXAMPLES, _EXAMPLE_WIDTH = 3, 40
+_QUERY = re.compile(r"->|^\s*[\w:]+\(.*\)[\s;]*$|^\s*\{.*:.*\}[\s;]*$|^\s*read\(", re.DOTALL)
 _READERS = {
     **dict.fromkeys(["jsonl", "ndjson"], "jsonl"),
     **dict.fromkeys(["csv", "tsv"], "csv"),
@@ -99,14 +107,29 @@ def _listing(root: _Place) -> list[Record]:
     return listed
 
 
-def _source(session: Session, location: str) -> str:
-    """A query for the rows at a location, which it knows as `location`."""
-    if location.rstrip().endswith((")", "}")) or "->" in location:
-        return f"({location}\n)" if "read(" in location else f"read({location}\n)"
+def _rows(session: Session, scope: Scope, location: str) -> Expr:
+    """The tree that gives the rows of a location, a descriptor or a query."""
+    if os.path.exists(location) or not _QUERY.search(location):
+        return builtin_call("read", builtin_call(_guess(session, location), Literal(location)))
+    if (query := session.interpreter.last(location, scope)) is None:
+        raise JaqlError("the query to describe must end with an expression")
+    with session.interpreter.result(query) as value:
+        if isinstance(value, Stream):  # It has read nothing yet.
+            return query
+    if type(value) is dict:
+        return builtin_call("read", Literal(value))
+    if type(value) is not list:
+        raise JaqlError(f"describe needs an array or a descriptor, not {describe_value(value)}")
+    return Named("rows", value)
+
+
+def _guess(session: Session, location: str) -> str:
+    """The reader that the location's name asks for, or else the names under it."""
     names = [location]
     if location != "-" and not _reader(location):
-        names = session.run("ls(location)[*].path", location=f"{location.rstrip('/')}/**")
-    return f"read({next(filter(None, map(_reader, names)), 'jsonl')}(location))"
+        listing = builtin_call("ls", Literal(f"{location.rstrip('/')}/**"))
+        names = [entry["path"] for entry in session.interpreter.value(listing)]
+    return next(filter(None, map(_reader, names)), "jsonl")
 
 
 def _reader(name: str) -> str | None:
@@ -114,10 +137,11 @@ def _reader(name: str) -> str | None:
     return next(filter(None, (_READERS.get(suffix[1:].lower()) for suffix in suffixes)), None)
 
 
-def describe(session: Session, location: str, is_for_people: bool) -> Value:
-    query = f"{_source(session, location)} -> perPartition(summarise)"
+def describe(session: Session, scope: Scope, location: str, is_for_people: bool) -> Value:
+    rows = _rows(session, scope, location)
+    summaries = builtin_call("perPartition", rows, bind("summarise", summarise))
     root, paths = _Place(), 0
-    for entry in session.iterate(query, location=location, summarise=summarise):
+    for entry in chain.from_iterable(session.interpreter.batches(summaries)):
         place = root
         for step in entry["steps"]:
             place = place.parts[step]
@@ -132,5 +156,5 @@ def describe(session: Session, location: str, is_for_people: bool) -> Value:
 
 
 def _in_words(entry: Record) -> Record:
-    types = ", ".join(f"{name} {count:,}" for name, count in entry["types"].items())
+    types = ", ".join(f"{name} {count}" for name, count in entry["types"].items())
     return entry | {"types": types, "examples": ", ".join(entry["examples"])}

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 import click
 
 from jaqldask.cli.output import write_rows, write_text, write_value
-from jaqldask.cli.reports import progress_bar, stages_text, stats_text
+from jaqldask.cli.progress import progress_bar
+from jaqldask.cli.reports import stages_text, stats_text
 from jaqldask.errors import JaqlError
+from jaqldask.rewrite.evaluation import may_skip
 from jaqldask.runtime.executor import Stream
 from jaqldask.session.api import Session
 from jaqldask.session.plans import plan_text, steps
@@ -17,10 +19,17 @@ from jaqldask.session.scope import Scope
 from jaqldask.syntax.parser import parse_statements
 from jaqldask.syntax.statements import Assign, Evaluate, Explain, Materialize, Quit
 from jaqldask.syntax.tree import Expr, Literal
+from jaqldask.values.types import Value
 
 
 def report(error: JaqlError) -> None:
     click.echo(f"error: {error}", err=True)
+
+
+def _wrote_to_stdout(tree: Expr, value: Value) -> bool:
+    """Those rows must not be followed by the descriptor that `write` gives."""
+    is_stdout = type(value) is dict and value.get("location") == "-" and "type" in value
+    return is_stdout and not may_skip(tree)
 
 
 @dataclass
@@ -56,12 +65,7 @@ class Runner:
         from jaqldask.cli.describe import describe
 
         with progress_bar(self.session.executor):
-            try:
-                paths = describe(self.session, location, self.form in (None, "table"))
-            except JaqlError as error:
-                if error.site and location not in error.site.text:
-                    error.site = None  # The user did not write this query.
-                raise
+            paths = describe(self.session, self.scope, location, self.form in (None, "table"))
         write_value(paths, self.form or "table")
         self._report_stats()
 
@@ -78,8 +82,7 @@ class Runner:
         if self.limit is not None and type(value) is list and len(value) > self.limit:
             write_value(value[: self.limit], form)
             write_text(f"... the first {self.limit} rows only; count() or write() takes them all")
-        # What was written to stdout must not end with the descriptor that write() gives.
-        elif not (type(value) is dict and value.get("location") == "-" and "type" in value):
+        elif not _wrote_to_stdout(tree, value):
             write_value(value, form)
 
     def _explain(self, text: str, name: str | None) -> None:

@@ -108,6 +108,11 @@ class Shell:
         if (asked := _HELP.fullmatch(text)) and not self._scope.lookup("help"):
             write_text(self._help(asked[1]) if asked[1] else _GUIDE)
             return True
+        if text.lstrip().startswith("->"):
+            raise JaqlError(
+                "a statement cannot start with ->",
+                hint="to go on to a new line, end the line with -> or press Alt-Enter",
+            )
         self._runner.limit = max(shutil.get_terminal_size().lines - _RESERVED_LINES, _FEWEST_ROWS)
         return self._runner.run(text)
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, Self
 
 from jaqldask.errors import JaqlError, suggest
 from jaqldask.functions.capture import BatchFunction, RegisteredFunction
+from jaqldask.io.formats.base import FileFormat
+from jaqldask.io.registry import Connector
 from jaqldask.runtime.collections import bind
 from jaqldask.runtime.executor import Executor
 from jaqldask.runtime.reports import Stats
@@ -19,6 +22,7 @@ from jaqldask.session.receiving import refuse_senders
 from jaqldask.session.scope import Scope
 from jaqldask.session.script import Interpreter
 from jaqldask.session.variables import Global, closed
+from jaqldask.syntax.lexer import NAME, RESERVED
 from jaqldask.syntax.tree import Expr, Named
 from jaqldask.values.types import Array, Value
 
@@ -59,7 +63,7 @@ class Session:
 
     def run(self, text: str, /, **variables: Any) -> Value:
         """Run a script, and give the value of its last statement."""
-        return self.interpreter.value(self.interpreter.last(text, self.scope_with(variables)))
+        return self.interpreter.value(self._last(text, variables))
 
     def iterate(self, text: str, /, **variables: Any) -> Generator[Value]:
         """The elements of the last statement's array, in order, computed as they are asked for."""
@@ -96,7 +100,7 @@ class Session:
 
     def explain(self, text: str, /, **variables: Any) -> str:
         """The script's plan, as Jaql text that runs. Nothing runs now, apart from imports."""
-        planned = steps(self.interpreter, text, self.scope_with(variables))
+        planned = steps(self.interpreter, _script(text), self.scope_with(variables))
         return "\n".join(plan_text(self.interpreter, step) for step in planned)
 
     def register(self, name: str, function: Callable[..., Any], *, batch: bool = False) -> None:
@@ -104,6 +108,8 @@ class Session:
 
         With `batch`, it gets a list for each positional argument and gives as many results.
         """
+        if not re.fullmatch(NAME, _string("a function's name", name)) or name in RESERVED:
+            raise ValueError(f"a query could not call a function named {name!r}")
         if not callable(function):
             raise TypeError(f"register() needs a callable, not {type(function).__name__}")
         wrapped = (BatchFunction if batch else RegisteredFunction)(function, name)
@@ -112,11 +118,11 @@ class Session:
 
     def put_model(self, name: str, model: Any) -> None:
         """Store any picklable object for `getModel(name)`. Each worker gets it once."""
-        self.executor.models[name] = model
+        self.executor.models[_string("a model's name", name)] = model
 
     def get_model(self, name: str) -> Any:
         """The object that `putModel` or `put_model` stored."""
-        if name not in (models := self.executor.models):
+        if _string("a model's name", name) not in (models := self.executor.models):
             raise JaqlError(f"there is no model '{name}'", hint=suggest(name, models))
         return models[name]
 
@@ -127,7 +133,9 @@ class Session:
 
     def register_format(self, name: str, kind: type) -> None:
         """Let a `FileFormat` or `Connector` class serve descriptors of the type `name`."""
-        self.executor.adapters[name] = kind
+        if not (isinstance(kind, type) and issubclass(kind, FileFormat | Connector)):
+            raise TypeError(f"a format must be a subclass of FileFormat or Connector, not {kind!r}")
+        self.executor.adapters[_string("a format's name", name)] = kind
 
     @property
     def stats(self) -> Stats:
@@ -152,10 +160,23 @@ class Session:
     def _constant(self, expression: Expr) -> Value:
         return self.executor.evaluate(closed(expression))
 
+    def _last(self, text: str, variables: dict[str, Any]) -> Expr | None:
+        return self.interpreter.last(_script(text), self.scope_with(variables))
+
     def _last_expression(self, text: str, variables: dict[str, Any]) -> Expr:
-        if (last := self.interpreter.last(text, self.scope_with(variables))) is None:
+        if (last := self._last(text, variables)) is None:
             raise JaqlError("the script must end with an expression that gives an array")
         return last
+
+
+def _script(text: str) -> str:
+    return _string("a script", text)
+
+
+def _string(what: str, text: object) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"{what} must be a str, not {type(text).__name__}")
+    return text
 
 
 def run(text: str, /, **variables: Any) -> Value:

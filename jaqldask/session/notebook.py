@@ -13,7 +13,8 @@ from jaqldask.errors import JaqlError
 from jaqldask.functions.declare import BUILTINS
 from jaqldask.runtime.collections import bind
 from jaqldask.session.api import Session
-from jaqldask.session.markup import plan_svg, value_html
+from jaqldask.session.diagram import plan_svg
+from jaqldask.session.markup import value_html
 from jaqldask.session.plans import plan_text, steps
 from jaqldask.session.scope import Scope
 from jaqldask.session.variables import Global

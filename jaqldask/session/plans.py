@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from jaqldask.runtime.reports import StageView
 from jaqldask.session.scope import Scope
 from jaqldask.session.script import Interpreter, printable_tree
 from jaqldask.session.variables import Global
@@ -56,3 +57,7 @@ def _declared(statement: Assign | Extern, value: Expr | None, scope: Scope) -> S
 def plan_text(interpreter: Interpreter, step: Step) -> str:
     plan = "" if step.tree is None else interpreter.executor.explain(step.tree, step.shadowed)
     return f"{step.opening}{plan.rstrip().removesuffix(';')};"
+
+
+def stage_title(number: int, stage: StageView) -> str:
+    return f"{number + 1}. {stage.name}, partitions: {stage.partitions}"

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -39,8 +40,8 @@ def test_formats(form, text):
 
 
 def test_a_table_shows_markup_and_escapes_as_text():
-    shown = jaqldask("-e", r"[{'[b]k': '[red]\u001b[2J'}]", "--format", "table").stdout
-    assert shown.split()[::2] == ["[b]k", r"[red]\u001b[2J"]
+    shown = jaqldask("-e", r"[{'[b]k': '[red]\u001b[2J\u202e'}]", "--format", "table").stdout
+    assert shown.split()[::2] == ["[b]k", r"[red]\u001b[2J\u202e"]
 
 
 @pytest.mark.parametrize("bound", [0, 1, 50])
@@ -71,6 +72,9 @@ def test_a_failed_query_names_the_script(folder):
         ["missing.jaql"],
         ["n.jsonl", "-e", "1"],
         ["describe"],
+        ["."],
+        ["describe", "n.jsonl", "--explain"],
+        ["-e", "1", "-e", "2"],
         ["-e", "1", "--var", "x"],
         ["-e", "1", "--json-var", "x={"],
         ["-e", "1", "--scheduler", "quick"],
@@ -82,8 +86,38 @@ def test_wrong_usage(arguments):
     assert "Error: " in jaqldask(*arguments, status=2).stderr
 
 
+def test_a_query_in_place_of_a_script_points_to_the_option():
+    assert "put -e before it" in jaqldask("1 + 1", status=2).stderr
+
+
+def test_a_script_on_stdin_must_be_utf8():
+    assert "not UTF-8" in jaqldask(stdin=b"'caf\xe9'", status=1).stderr
+
+
+def test_a_closed_stdin_is_wrong_usage():
+    done = subprocess.run(COMMAND, capture_output=True, preexec_fn=lambda: os.close(0))
+    assert done.returncode == 2
+    assert b"stdin is closed" in done.stderr
+
+
+def test_a_record_that_looks_like_a_descriptor_is_printed():
+    assert jaqldask("-e", "{type: 'bus', location: '-'}").stdout
+
+
+def test_functions_may_import_their_neighbours(folder, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (folder / "lib").mkdir()
+    (folder / "lib/neighbour.py").write_text("def twice(n): return n * 2\n")
+    (folder / "lib/f.py").write_text("import neighbour\ndef f(n): return neighbour.twice(n)\n")
+    query = "read(jsonl('n.jsonl')) -> transform f($.n) -> sum()"
+    options = ["--functions", "lib/f.py", "--scheduler", "processes", "--split-size", "200"]
+    assert jaqldask("-e", query, *options).stdout == "2450\n"
+
+
 def test_functions_reach_worker_processes(folder):
-    (folder / "f.py").write_text("from os import getcwd\nK = 2\ndef scaled(n): return n * K\n")
+    (folder / "f.py").write_text(
+        "from os import getcwd\nK = 2\ndef scaled(n): return n * K\ndef cmp(): pass\n"
+    )
     query = "read(jsonl('n.jsonl')) -> transform scaled($.n) -> sum()"
     options = ["--functions", "f.py", "--scheduler", "processes", "--split-size", "200"]
     assert jaqldask("-e", query, *options).stdout == "2450\n"
@@ -107,6 +141,11 @@ def test_explain_prints_stages_and_a_plan_that_runs(folder):
     assert not (folder / "o.jsonl").exists()
     jaqldask("-e", plan)
     assert set((folder / "o.jsonl").read_text().split()) == {"9", "41"}
+
+
+def test_explain_masks_keys_but_not_keywords():
+    plan = jaqldask("-e", "{apiKey: 'abc', keyword: 'pen'}", "--explain").stdout
+    assert plan == '{apiKey: "***", keyword: "pen"};\n'
 
 
 def test_stats_and_logs_go_to_stderr():
@@ -136,6 +175,29 @@ def test_describe_chooses_the_reader_by_the_name(folder):
     (folder / "parts").mkdir()
     (folder / "parts/a.csv").write_text("id\n1\n2\n")
     assert jaqldask("describe", "parts").stdout.split()[-7:-2] == ["$.id", "long", "2", "0", "0"]
+
+
+@pytest.mark.parametrize(
+    "location",
+    [
+        "copy (1)",
+        "a->b",
+        "{n,none}.jsonl",
+        "jsonl(p)",
+        "read(jsonl(p));",
+        "range(50) -> distinct()",
+    ],
+)
+def test_describe_tells_names_from_queries(folder, location):
+    for name in ("copy (1)", "a->b"):
+        (folder / name).write_text((folder / "n.jsonl").read_text())
+    shown = jaqldask("describe", location, "--var", "p=n.jsonl", "--format", "json").stdout
+    assert list(json.loads(shown)[0]["types"].values()) == [50]
+
+
+def test_describe_shows_a_mistake_as_it_was_typed():
+    assert "\n    jsnl('n.jsonl')\n" in jaqldask("describe", "jsnl('n.jsonl')", status=1).stderr
+    assert "describe needs an array" in jaqldask("describe", "count([])", status=1).stderr
 
 
 def test_stdin_to_stdout():

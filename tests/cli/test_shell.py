@@ -1,6 +1,9 @@
+import io
 import os
+import re
 import signal
 import sys
+from pathlib import Path
 
 import pexpect
 import pytest
@@ -53,6 +56,23 @@ def answer(shell, keys, expected):
 
 def test_an_unfinished_statement_continues(shell):
     assert "....>" in answer(shell, "x = 20; [x,\r22] ->\rsum()", "42\r\n")
+
+
+def test_a_leading_arrow_explains_how_to_continue(shell):
+    answer(shell, "-> count()", "end the line with ->")
+
+
+def test_the_tutorial_can_be_typed(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/tutorial.md").read_text(encoding="utf-8")
+    typed = re.findall(r"^(?:jaql>|\.{4}>) (.*)", page, re.MULTILINE)
+    (tmp_path / "f.py").touch()
+    with spawn(tmp_path) as child:
+        child.logfile_read = screen = io.StringIO()
+        child.expect_exact("jaql>")
+        child.send("".join(f"{line}\r" for line in [*typed, "quit"]))
+        child.expect(pexpect.EOF)
+    assert screen.getvalue().count("error: ") == page.count("\nerror: ")
+    assert '{"key": "pen", "total": 12.0}' in screen.getvalue()
 
 
 def test_an_error_keeps_the_session(shell):

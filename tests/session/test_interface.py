@@ -124,6 +124,24 @@ def test_a_thousand_queries_do_not_grow_memory(path):
         assert objects_after(range(500, 1000)) - warm < 2500
 
 
+@pytest.mark.parametrize(
+    ("method", "arguments", "message"),
+    [
+        ("run", [b"1"], "a script must be a str, not bytes"),
+        ("explain", [None], "a script must be a str"),
+        ("iterate", [5], "a script must be a str"),
+        ("register", [len, "size"], "a function's name must be a str"),
+        ("register", ["my-size", len], "could not call"),
+        ("register", ["not", len], "could not call"),
+        ("put_model", [{}, "weights"], "a model's name must be a str"),
+        ("register_format", ["events", dict], "FileFormat or Connector"),
+    ],
+)
+def test_a_wrong_argument_is_refused_at_once(method, arguments, message):
+    with Session() as jaql, pytest.raises((TypeError, ValueError), match=message):
+        getattr(jaql, method)(*arguments)
+
+
 def test_register_format(tmp_path):
     from jaqldask.io.formats.jsonl import JsonLines
 
