@@ -28,6 +28,7 @@ These rules hold unless an entry says otherwise:
 #: For the modules whose own name makes no heading.
 TITLES = {
     "custom_aggregates": "Your own aggregates",
+    "failures": "Errors",
     "internal": "Steps in plans",
     "json_text": "JSON",
     "parallel": "Jobs",

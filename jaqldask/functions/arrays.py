@@ -193,6 +193,13 @@ def to_array(x: Value) -> Array | None:
     return x if x is None or type(x) is list else [x]
 
 
+def _subsets(a: Array) -> list[Array]:
+    subsets: list[Array] = [[]]
+    for element in a:
+        subsets += [[*subset, element] for subset in subsets]
+    return subsets
+
+
 @builtin("powerset")
 def powerset(a: Array) -> Iterator[Value]:
     """All subsets of up to 22 elements, in the order of counting in binary.
@@ -202,8 +209,9 @@ def powerset(a: Array) -> Iterator[Value]:
     """
     if len(a) > _MAX_POWERSET:
         raise JaqlError(f"powerset takes at most {_MAX_POWERSET} elements, not {len(a)}")
-    for chosen in range(2 ** len(a)):
-        yield [element for bit, element in enumerate(a) if chosen >> bit & 1]
+    # By halves, so that only their subsets are held.
+    lows, highs = _subsets(a[: len(a) // 2]), _subsets(a[len(a) // 2 :])
+    return (low + high for high in highs for low in lows)
 
 
 @builtin("columnwise")

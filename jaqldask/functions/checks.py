@@ -8,6 +8,8 @@ from jaqldask.values.types import Array, Function, Value
 
 #: The most elements, or characters, that one call may make out of small arguments.
 MAX_SIZE = 50_000_000
+#: Repeating a shorter text for each part of an argument is not worth a check.
+SHORT_TEXT = 100
 
 
 def check_size(function: str, size: int) -> None:

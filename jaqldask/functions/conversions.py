@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import decimal
-import math
 import re
 from decimal import Decimal
 from typing import TypeVar
 
 from jaqldask.errors import JaqlError
 from jaqldask.functions.declare import builtin
+from jaqldask.values.literals import DECIMAL_TEXT, LONG_TEXT, MAX_DIGITS, NOT_FINITE, parse_long
 from jaqldask.values.numbers import DECIMAL, to_decimal, to_double
 from jaqldask.values.text import describe, text_of
 from jaqldask.values.types import NUMBER_TYPES, Number, Value
 
 T = TypeVar("T")
 
-# Python's own parsers also take underscores and the digits of other scripts.
-_INTEGER = re.compile(r"[+-]?(?:[0-9]{1,100000}|0[xX](?P<hex>[0-9a-fA-F]+))")
-_DECIMAL = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "+Infinity": math.inf, "-Infinity": -math.inf}
+_INTEGER = re.compile(LONG_TEXT)
+_DECIMAL = re.compile(DECIMAL_TEXT)
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -43,10 +41,8 @@ def try_long(x: Value) -> int | None:
     if kind is str:
         if x.isdigit() and x.isascii() and len(x) < 100:
             return int(x)
-        if not (found := _INTEGER.fullmatch(x.strip())):
-            return None
-        # Through Decimal, since `int` refuses very long text.
-        return int(found[0], 16) if found["hex"] else int(Decimal(found[0]))
+        text = x.strip()
+        return parse_long(text) if len(text) <= MAX_DIGITS and _INTEGER.fullmatch(text) else None
     if kind is float:
         return int(x) if x - x == 0 else None
     return int(x) if kind is int or kind is bool or kind is Decimal else None
@@ -88,7 +84,7 @@ def try_double(x: Value) -> float | None:
         return float(text[:-1]) if suffixed else None
     if number - number == 0:
         return number if x.isascii() and "_" not in x else None
-    return number if _DECIMAL.fullmatch(x.strip()) else _NOT_FINITE.get(x.strip())
+    return number if _DECIMAL.fullmatch(x.strip()) else NOT_FINITE.get(x.strip())
 
 
 @builtin("double", inline=True)

@@ -76,7 +76,9 @@ _PARTS: _Units[Callable[[datetime], int]] = _Units(
     dayOfWeek=lambda d: d.isoweekday() % 7,
     dayOfYear=lambda d: d.timetuple().tm_yday,
 )
-_HAS_ZONE = re.compile(r"(?:Z|UTC|GMT|[T ][0-9][0-9:.,]* ?[A-Z]*[+-][0-9:]+)$", re.IGNORECASE)
+_HAS_ZONE = re.compile(
+    r"(?:Z|UTC|GMT|[T ][0-9][0-9:.,]* ?[A-Z]*[+-][0-9:]+|^.{10}[+-]\d\d:?\d\d)$", re.IGNORECASE
+)
 _parse_iso = datetime.fromisoformat
 
 

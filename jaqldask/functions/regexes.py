@@ -1,16 +1,17 @@
 r"""Regular expressions, in Java's dialect: `\d`, `\w` and `\s` are ASCII only.
 
-A string needs each backslash doubled, as in `regex('\\d+')`.
+A string needs each backslash doubled, as in `regex('\\d+')`. A pattern that could try too many
+ways to match, such as `(a+)+b`, fails after about two seconds on one string.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Callable
+from functools import partial
 
 from jaqldask.errors import JaqlError
-from jaqldask.functions.checks import wrong
+from jaqldask.functions.checks import SHORT_TEXT, check_size, wrong
 from jaqldask.functions.declare import builtin
 from jaqldask.functions.java_regex import PATTERNS
 from jaqldask.functions.memo import Memo
@@ -27,10 +28,8 @@ def _checked(spelling: tuple[str, str | None]) -> Regex:
     return made
 
 
-def _template(use: tuple[Regex, str | None]) -> str:
+def _template(pattern: re.Pattern[str], replacement: str) -> str:
     """Java's replacement text as Python's."""
-    regex, replacement = use
-    pattern = PATTERNS[regex]
 
     def translate(found: re.Match[str]) -> str:
         quoted, digits, name = found.groups()
@@ -47,15 +46,23 @@ def _template(use: tuple[Regex, str | None]) -> str:
             hint=r"write '\\$' for a dollar sign, and '\\\\' for a backslash",
         )
 
-    return re.sub(r"(?s)\\(.)|\$([0-9]+)|\$\{(\w+)\}|[$\\]", translate, replacement or "")
+    return re.sub(r"(?s)\\(.)|\$([0-9]+)|\$\{(\w+)\}|[$\\]", translate, replacement)
+
+
+def _replacer(use: tuple[Regex, str | None]) -> Callable[[str], str]:
+    pattern = PATTERNS[use[0]]
+    template = _template(pattern, use[1] or "")
+    replace = partial(pattern.sub, template)
+
+    def checked(s: str) -> str:
+        check_size("strReplace", len(pattern.findall(s)) * len(template))
+        return replace(s)
+
+    return replace if len(template) < SHORT_TEXT else checked
 
 
 _REGEXES = Memo(_checked)
-_TEMPLATES = Memo(_template)
-
-
-def _matches(regex: Regex, s: str) -> Iterable[re.Match[str]]:
-    return islice(PATTERNS[regex].finditer(s), None if "g" in regex.flags else 1)
+_REPLACERS = Memo(_replacer)
 
 
 @builtin("regex", inline=True)
@@ -99,7 +106,9 @@ def regex_spans(regex: Regex, s: str) -> Array:
     jaql> regex_spans(regex('b+'), 'abbc')
     [span(1,2)]
     """
-    return [Span(found.start(), found.end() - 1) for found in _matches(regex, s)]
+    pattern = PATTERNS[regex]
+    matches = pattern.finditer(s) if "g" in regex.flags else [pattern.search(s)]
+    return [Span(found.start(), found.end() - 1) for found in matches if found]
 
 
 @builtin("regex_extract")
@@ -130,4 +139,4 @@ def str_replace(s: str, regex: Regex, replacement: str | None) -> str:
     jaql> strReplace('/user/42/cart', regex('/(\\w+)/\\d+'), '/$1/:id')
     "/user/:id/cart"
     """
-    return PATTERNS[regex].sub(_TEMPLATES[regex, replacement], s)
+    return _REPLACERS[regex, replacement](s)

@@ -11,6 +11,7 @@ from jaqldask.functions.declare import Aggregate, aggregate, builtin
 from jaqldask.functions.memo import Memo
 from jaqldask.functions.shapes import exact_schema, infer, mismatch, parts_of, widen
 from jaqldask.values.conversion import converter
+from jaqldask.values.datatext import MAX_NESTING
 from jaqldask.values.schema import ArraySchema, RecordSchema, alternatives
 from jaqldask.values.types import TYPE_NAMES, Array, Schema, Value, type_name
 
@@ -104,15 +105,18 @@ def fields_of(schema: Schema) -> Array | None:
     ]
 
 
-def _paths(value: Value, path: str) -> Iterator[str]:
+def _paths(value: Value, path: str, depth: int) -> Iterator[str]:
+    # A path grows with the depth, so their total grows with its square.
+    if depth > MAX_NESTING:
+        raise JaqlError(f"dataGuide takes values nested at most {MAX_NESTING} levels deep")
     if type(value) is dict:
         yield path
         for name, field in value.items():
-            yield from _paths(field, f"{path}.{name}")
+            yield from _paths(field, f"{path}.{name}", depth + 1)
     elif type(value) is list:
         yield f"{path}[]"
         for element in value:
-            yield from _paths(element, f"{path}[]")
+            yield from _paths(element, f"{path}[]", depth + 1)
     else:
         yield f"{path}:{type_name(value)}"
 
@@ -126,7 +130,7 @@ def data_guide(x: Value) -> Iterator[Value]:
     jaql> dataGuide({id: 7, tags: ['a', null]})
     ["$", "$.id:long", "$.tags[]", "$.tags[]:string", "$.tags[]:null"]
     """
-    return _paths(x, "$")
+    return _paths(x, "$", 0)
 
 
 @aggregate("inferElementSchema")

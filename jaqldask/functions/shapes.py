@@ -64,7 +64,7 @@ def infer(values: Array) -> Schema:
             options.append(ArraySchema(rest=infer(elements) if elements else None))
         else:
             options.append(_atom(type_of(alike[0])))
-    return union(options)
+    return options[0] if len(options) == 1 else union(options)
 
 
 def parts_of(schema: ArraySchema) -> list[Schema]:

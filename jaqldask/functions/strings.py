@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from string import ascii_letters, digits
 
 from jaqldask.errors import JaqlError
-from jaqldask.functions.checks import MAX_SIZE, check_size, wrong
+from jaqldask.functions.checks import MAX_SIZE, SHORT_TEXT, check_size, wrong
 from jaqldask.functions.declare import builtin
 from jaqldask.functions.java_regex import SPLITTERS
 from jaqldask.values.text import describe, text_of
@@ -46,6 +46,8 @@ def str_join(a: Iterable[Value], separator: str | None) -> str:
     if separator is None:
         raise wrong("strJoin", "a string for separator", None)
     parts = a if type(a) is list else list(a)
+    if len(separator) >= SHORT_TEXT:
+        check_size("strJoin", len(separator) * (len(parts) - 1))
     try:
         return separator.join(parts)
     except TypeError:
@@ -250,6 +252,13 @@ def rtrim(s: str, characters: str | None = None) -> str:
     return s.rstrip(characters)
 
 
+def _replace_checked(s: str, old: str, new: str) -> str:
+    if not old:
+        return s
+    check_size("replace", s.count(old) * (len(new) - len(old)))
+    return s.replace(old, new)
+
+
 @builtin("replace", inline=True)
 def replace(s: str, old: str, new: str) -> str:
     """Replaces every `old`, taken literally, with `new`. `strReplace` takes a regular expression.
@@ -257,7 +266,7 @@ def replace(s: str, old: str, new: str) -> str:
     jaql> replace('1.2.3', '.', '-')
     "1-2-3"
     """
-    return s.replace(old, new) if old else s
+    return s.replace(old, new) if old and len(new) < SHORT_TEXT else _replace_checked(s, old, new)
 
 
 def _unpadded(function: str, s: str, width: int, fill: str) -> str:

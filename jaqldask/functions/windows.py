@@ -117,10 +117,14 @@ def shift(a: Iterable[Value], before: int | None, after: int | None) -> Iterator
     """
     before = at_least(0, before or 0, "before of shift")
     size = before + 1 + at_least(0, after or 0, "after of shift")
-    check_size("shift", size)
+    padding = 0
     for position, (_, window) in enumerate(_sliding(a, size, -before)):
-        padded = [None] * max(before - position, 0) + window
-        yield padded + [None] * (size - len(padded))
+        if len(window) < size:
+            padding += size - len(window)
+            check_size("shift", padding)
+            window = [None] * max(before - position, 0) + window
+            window += [None] * (size - len(window))
+        yield window
 
 
 @builtin("slidingWindowBySize")

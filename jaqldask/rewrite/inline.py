@@ -12,9 +12,7 @@ from jaqldask.functions.declare import Builtin
 from jaqldask.functions.library import BUILTINS
 from jaqldask.rewrite.bindings import without_needless_bindings
 from jaqldask.rewrite.calls import bind_to_lambda, by_position
-from jaqldask.rewrite.evaluation import (
-    map_operands,
-)
+from jaqldask.rewrite.evaluation import map_operands
 from jaqldask.syntax.closure import TreeFunction
 from jaqldask.syntax.tree import (
     Binding,

@@ -26,6 +26,9 @@ from jaqldask.syntax.tree import (
     builtin_call,
 )
 
+# Each alternative nests the tree deeper, so a longer list stays a call.
+_MAX_ALTERNATIVES = 50
+
 
 def record_of(**fields: Expr) -> RecordOf:
     return RecordOf(tuple(NamedField(Literal(name), value) for name, value in fields.items()))
@@ -60,7 +63,7 @@ def first_non_null(node: Expr) -> Expr | None:
     match node:
         case Call(BuiltinName("firstNonNull"), (only,)):
             return only
-        case Call(BuiltinName("firstNonNull"), (first, *rest)):
+        case Call(BuiltinName("firstNonNull"), (first, *rest)) if len(rest) < _MAX_ALTERNATIVES:
             value = Variable("first")
             later = builtin_call("firstNonNull", *rest)
             return block([Binding(value, first)], If(IsNull(Var(value)), later, Var(value)))

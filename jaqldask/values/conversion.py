@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from jaqldask.errors import JaqlError
 from jaqldask.values.dates import parse_iso
-from jaqldask.values.literals import parse_decfloat, parse_long
+from jaqldask.values.literals import DECIMAL_TEXT, LONG_TEXT, parse_decfloat, parse_long
 from jaqldask.values.schema import (
     NONNULL,
     ArraySchema,
@@ -22,8 +22,6 @@ from jaqldask.values.text import describe
 from jaqldask.values.types import Schema, Value
 
 Converter: TypeAlias = Callable[[Value], Value]
-
-_DECIMAL = r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?"
 
 
 def _mismatch(value: Value, schema: Schema, hint: str | None = None) -> JaqlError:
@@ -45,9 +43,9 @@ def _numeric(kind: type, pattern: str, parse: Callable[[str], Value]) -> Convert
 _FROM_STRING: dict[Schema, Converter] = {
     NONNULL: str,
     AtomSchema(str): str,
-    AtomSchema(int): _numeric(int, r"[+-]?(?:[0-9]+|0[xX][0-9a-fA-F]+)", parse_long),
-    AtomSchema(float): _numeric(float, rf"{_DECIMAL}|NaN|[+-]?Infinity", float),
-    AtomSchema(Decimal): _numeric(Decimal, _DECIMAL, parse_decfloat),
+    AtomSchema(int): _numeric(int, LONG_TEXT, parse_long),
+    AtomSchema(float): _numeric(float, rf"{DECIMAL_TEXT}|NaN|[+-]?Infinity", float),
+    AtomSchema(Decimal): _numeric(Decimal, DECIMAL_TEXT, parse_decfloat),
     AtomSchema(bool): lambda text: text.lower() == "true",
     AtomSchema(datetime): parse_iso,
 }

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import json
-import math
 import re
 from collections.abc import Callable
 
 from jaqldask.errors import JaqlError
 from jaqldask.values.dates import parse_iso
-from jaqldask.values.literals import BLANKS, NUMBER, STRING, parse_hex, parse_number, parse_string
+from jaqldask.values.literals import (
+    BLANKS,
+    NOT_FINITE,
+    NUMBER,
+    STRING,
+    parse_hex,
+    parse_number,
+    parse_string,
+)
 from jaqldask.values.text import quote
 from jaqldask.values.types import Regex, Span, Value
 
@@ -24,7 +31,6 @@ _SIGNED_NUMBER = re.compile(rf"[+-]?(?:{NUMBER})")
 _NAME = re.compile(r"[\w$]+")
 _BLANKS = re.compile(BLANKS)
 _ANY_CASE = {"true": True, "false": False, "null": None}
-_NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "+Infinity": math.inf, "-Infinity": -math.inf}
 _CONSTRUCTORS: dict[str, tuple[Callable[..., Value], tuple[type, ...]]] = {
     "date": (parse_iso, (str,)),
     "hex": (parse_hex, (str,)),
@@ -79,8 +85,8 @@ class _Reader:
             return parse_number(token)
         if token.lower() in _ANY_CASE:
             return _ANY_CASE[token.lower()]
-        if token in _NOT_FINITE:
-            return _NOT_FINITE[token]
+        if token in NOT_FINITE:
+            return NOT_FINITE[token]
         raise self.unexpected("a value")
 
     def atom(self) -> Value:

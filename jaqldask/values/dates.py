@@ -10,6 +10,8 @@ from jaqldask.errors import JaqlError
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _NAMED_UTC = re.compile(r"(?<=\d) ?(?:UTC|GMT|Z)(?=[+-]\d|$)", re.IGNORECASE)
+# Python takes any character after the day for the T, and so would read this offset as a time.
+_DAY_WITH_OFFSET = re.compile(r"(\d{4}-\d\d-\d\d)([+-]\d\d:?\d\d)")
 
 
 def in_utc(moment: datetime) -> datetime:
@@ -20,8 +22,11 @@ def in_utc(moment: datetime) -> datetime:
 
 
 def parse_iso(text: str) -> datetime:
+    spelt = _NAMED_UTC.sub("", text.strip())
+    if len(spelt) in (15, 16) and (day := _DAY_WITH_OFFSET.fullmatch(spelt)):
+        spelt = f"{day[1]}T00{day[2]}"
     try:
-        return in_utc(datetime.fromisoformat(_NAMED_UTC.sub("", text.strip())))
+        return in_utc(datetime.fromisoformat(spelt))
     except (ValueError, OverflowError):
         raise JaqlError(
             f"{text[:60]!r} is not an ISO 8601 date",

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import binascii
 import decimal
+import math
 import re
 from decimal import Decimal
 
@@ -16,6 +18,10 @@ MAX_DIGITS = 100_000
 STRING = r""""(?:[^"\\]++|\\[\s\S])*+"|'(?:[^'\\]++|\\[\s\S])*+'"""
 NUMBER = r"0[xX][0-9a-fA-F]+|(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)(?:[eE][+-]?[0-9]++)?[dDmM]?"
 BLANKS = r"(?:[\s\ufeff]++|//[^\r\n]*+|/\*[\s\S]*?\*/)*+"
+#: Numbers in strings. Python's own parsers also take underscores and the digits of other scripts.
+LONG_TEXT = r"[+-]?(?:[0-9]+|0[xX][0-9a-fA-F]+)"
+DECIMAL_TEXT = r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?"
+NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "+Infinity": math.inf, "-Infinity": -math.inf}
 
 _ESCAPE = re.compile(
     r"\r\n?|\\(?:u(?P<high>[dD][89abAB][0-9a-fA-F]{2})\\u(?P<low>[dD][c-fC-F][0-9a-fA-F]{2})"
@@ -78,6 +84,6 @@ def parse_number(text: str) -> Number:
 
 def parse_hex(digits: str) -> bytes:
     try:
-        return bytes.fromhex(digits)
+        return binascii.a2b_hex(digits)
     except ValueError:
         raise JaqlError(f"{digits[:60]!r} is not pairs of hexadecimal digits") from None

@@ -156,7 +156,11 @@ class Membership:
                 return value in array or (None if None in array else False)
             keys = None
         if keys is None:
-            keys = frozenset(map(to_key, array))
+            try:
+                keys = frozenset(map(to_key, array))
+            except JaqlError:  # It holds a function, which is no key.
+                matches = (comparison("==", value, each) for each in array)
+                return any(matches) or (None if None in array else False)
             self._last = (array, keys)
         if type(value) is str or type(value) is int:
             found = value in keys

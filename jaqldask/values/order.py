@@ -47,7 +47,7 @@ def sort_key(value: Value) -> tuple[Any, ...]:
     if kind is float and value != value:
         return (_NAN_RANK,)
     if kind is Schema:
-        return RANKS[kind], value.text()
+        return RANKS[kind], value.sort_key()
     return RANKS[kind], _Unordered() if kind is Function else value
 
 
@@ -103,9 +103,10 @@ def to_key(value: Value) -> Hashable:
     if kind is bool:
         return _TRUE if value else _FALSE
     if kind is list:
-        return tuple(map(to_key, value))
+        # Not `map`, which recurses on C's stack: a very deep array would crash the process.
+        return tuple([to_key(element) for element in value])
     if kind is dict:
-        fields = _RecordKey(zip(value, map(to_key, value.values()), strict=True))
+        fields = _RecordKey([(name, to_key(part)) for name, part in value.items()])
         fields.record = value
         return fields
     if type_of(value) is Function:
@@ -117,7 +118,7 @@ def from_key(key: Any) -> Value:
     """The value that `to_key` was given."""
     kind = type(key)
     if kind is tuple:
-        return list(map(from_key, key))
+        return [from_key(part) for part in key]
     if kind is frozenset:
         return _STAND_INS[key]
     return key.record if kind is _RecordKey else key
@@ -143,9 +144,9 @@ def stable_hash(key: Any) -> int:
     if kind is int or kind is float or kind is Decimal:
         return hash(key)
     if kind is tuple:
-        return hash(tuple(map(stable_hash, key)))
+        return hash(tuple([stable_hash(part) for part in key]))
     if isinstance(key, frozenset):
-        return hash(sum(map(stable_hash, key)))
+        return hash(sum([stable_hash(part) for part in key]))
     # Equal schemas may differ in their text, so they all share one hash.
     return 0 if isinstance(key, Schema) else crc32(repr(key).encode())
 

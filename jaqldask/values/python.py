@@ -14,15 +14,15 @@ from typing import Any
 from uuid import UUID
 
 from jaqldask.errors import JaqlError
+from jaqldask.values.datatext import MAX_NESTING
 from jaqldask.values.types import Array, Function, NoneType, Regex, Schema, Span, Value
 
-MAX_DEPTH = 500
 _ATOMS = frozenset({NoneType, bool, int, float, str, bytes, Regex, Span})
 
 
 def is_plain(values: Array) -> bool:
     """Whether these are JSON-like Jaql values already. Checks a whole level at a time, in C."""
-    for depth in range(MAX_DEPTH):
+    for depth in range(MAX_NESTING):
         kinds = set(map(type, values)) - _ATOMS
         if not kinds:
             return True
@@ -47,8 +47,8 @@ def to_value(value: Any, wrap: Callable[[Callable[..., Any]], Function]) -> Valu
     def convert(value: Any, depth: int) -> Value:
         if type(value) in _ATOMS or isinstance(value, Schema | Function):
             return value
-        if depth > MAX_DEPTH:
-            raise JaqlError(f"a value is nested more than {MAX_DEPTH} levels deep")
+        if depth > MAX_NESTING:
+            raise JaqlError(f"a value is nested more than {MAX_NESTING} levels deep")
         if isinstance(value, Mapping):
             return {name_of(name): convert(part, depth + 1) for name, part in value.items()}
         if (simpler := _simplified(value)) is not value:

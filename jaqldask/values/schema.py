@@ -6,11 +6,11 @@ import math
 from collections.abc import Hashable, Iterable
 from datetime import datetime
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jaqldask.errors import JaqlError
 from jaqldask.values.dates import format_iso
-from jaqldask.values.order import to_key
+from jaqldask.values.order import sort_key, to_key
 from jaqldask.values.text import describe, dumps, quote
 from jaqldask.values.types import TYPE_NAMES, Function, NoneType, Schema, Value, type_of
 
@@ -42,6 +42,9 @@ class NonNullSchema(_Structural):
 
     def text(self) -> str:
         return "nonnull"
+
+    def sort_key(self) -> tuple[Any, ...]:
+        return ("nonnull",)
 
 
 def _size(value: str | bytes) -> int:
@@ -93,6 +96,9 @@ class AtomSchema(_Structural):
         parts = [f"{name}={atom_literal(part)}" for name, part in given.items() if part is not None]
         return TYPE_NAMES[self.kind] + (f"({', '.join(parts)})" if parts else "")
 
+    def sort_key(self) -> tuple[Any, ...]:
+        return TYPE_NAMES[self.kind], sort_key(self.length), sort_key(self.value)
+
 
 class ArraySchema(_Structural):
     """An element for each schema of `head`, then any number that match `rest`."""
@@ -116,6 +122,9 @@ class ArraySchema(_Structural):
         if self.rest:
             parts.append("*" if self.rest == ANY else f"{self.rest.text()} *")
         return f"[{', '.join(parts)}]"
+
+    def sort_key(self) -> tuple[Any, ...]:
+        return "array", [part.sort_key() for part in self.head], sort_key(self.rest)
 
 
 class SchemaField(NamedTuple):
@@ -154,6 +163,10 @@ class RecordSchema(_Structural):
         parts = [name if schema == ANY else f"{name}: {schema.text()}" for name, schema in entries]
         return f"{{{', '.join(parts)}}}"
 
+    def sort_key(self) -> tuple[Any, ...]:
+        fields = [(name, optional, schema.sort_key()) for name, schema, optional in self.fields]
+        return "record", sorted(fields), sort_key(self.rest)
+
 
 class UnionSchema(_Structural):
     """Two or more alternatives, none of them a union, with null last."""
@@ -171,6 +184,9 @@ class UnionSchema(_Structural):
         if self.options[1] == NULL:
             return f"{self.options[0].text()}?"
         return " | ".join([option.text() for option in self.options])
+
+    def sort_key(self) -> tuple[Any, ...]:
+        return "union", sorted([option.sort_key() for option in self.options])
 
 
 NULL = AtomSchema(NoneType)

@@ -47,6 +47,10 @@ class Schema(ABC):
     def text(self) -> str:
         """The type as Jaql writes it, without the word `schema`."""
 
+    @abstractmethod
+    def sort_key(self) -> tuple[Any, ...]:
+        """Its place in a fixed order. Equal schemas share one, though their text may differ."""
+
     def __repr__(self) -> str:
         return f"schema {self.text()}"
 

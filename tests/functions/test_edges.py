@@ -47,6 +47,10 @@ base64('a!b=') => error: base64 text
 range(3) -> transform randomLong(7) -> distinct() -> count() => 3
 (range(3) -> transform randomLong(7)) == (range(3) -> transform randomLong(7)) => true
 timeout(1 / 0) => error: division by zero
+date('2024-07-01-05:00', zone = 'Asia/Tokyo') == date('2024-07-01T05:00Z') => true
+json("hex('00 FF')") => error: not pairs of hexadecimal digits
+shift([1, 2], 2, 2) => [[null, null, 1, 2, null], [null, 1, 2, null, null]]
+powerset([1, 2, 3]) => [[], [1], [2], [1, 2], [3], [1, 3], [2, 3], [1, 2, 3]]
 aggregateFinal(avg, ['x']) => error: not partial states
 """
 

@@ -1,6 +1,9 @@
 import pytest
 
 import jaqldask
+from jaqldask.functions import backtracking
+from jaqldask.functions.java_regex import PATTERNS
+from jaqldask.values.types import Regex
 
 
 @pytest.mark.parametrize(
@@ -35,7 +38,9 @@ import jaqldask
         (r"\h\R", "a\xa0\r\n", ["\xa0\r\n"]),
     ],
 )
-def test_patterns_have_their_meaning_in_java(pattern, text, matches):
+@pytest.mark.parametrize("prefix", ["", "(?:~+~)*"], ids=["plain", "timed"])
+def test_patterns_have_their_meaning_in_java(prefix, pattern, text, matches):
+    pattern = prefix + pattern
     assert jaqldask.run("regex_match(regex(p, 'g'), s)", p=pattern, s=text) == matches
 
 
@@ -78,3 +83,41 @@ def test_replacements(check, replacement, expected):
 )
 def test_splitting(text, pattern, pieces):
     assert jaqldask.run("strSplit(s, p)", s=text, p=pattern) == pieces
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "regex_test(regex(p), s)",
+        "regex_match(regex(p, 'g'), s)",
+        "regex_spans(regex(p, 'g'), s)",
+        "strReplace(s, regex(p), '')",
+        "strSplit(s, p)",
+    ],
+)
+@pytest.mark.parametrize("pattern", ["(a|aa)+$", r"(?:\p{L}|aa)+$"])
+def test_a_runaway_match_is_stopped(check, monkeypatch, call, pattern):
+    monkeypatch.setattr(backtracking, "_SECONDS", 0.01)
+    check(call, "error: takes too long", p=pattern, s="a" * 100 + "!")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "is_timed"),
+    [
+        (r"(\w+\s?)*$", True),
+        (r"((a+)b?){9}", True),
+        (r".*a.*b.*c.*d", True),
+        (r"(\d+\.){3}\d+", False),
+        (r"(\d{2}:)+", False),
+        (r"(GET|PUT) (\S+) (.*?) (.*)", False),
+        (r"([+*|])+", False),
+    ],
+)
+def test_only_a_pattern_that_could_run_away_pays_for_a_clock(pattern, is_timed):
+    assert isinstance(PATTERNS[Regex(pattern)], backtracking.Timed) is is_timed
+
+
+def test_repeats_multiply_only_inside_each_other(check):
+    check("regex_test(regex(p), 'a')", "false", p=r"\p{L}{200}-\p{L}{200}-\p{L}{200}")
+    check("regex(p)", "error: repeats too often", p="((a{200}){200}){200}")
+    check("regex(p)", "error: repeats too often", p="(?:){2000000000}")

@@ -84,6 +84,8 @@ def test_a_function_prints_with_what_it_captured(jaql):
         (" else ".join(f"if (n == {case}) {case}" for case in range(2000, 0, -1)), 1),
         ("(" + "n = n + 1, " * 1000 + "n)", 1001),
         ("count(" + "for (i in [n, n][0:0]) " * 190 + "[i])", 1),
+        ("[{a: n}]" + " -> transform {a: $.a} -> filter $.a > 0" * 400 + " -> count()", 1),
+        ("firstNonNull(" + "null, " * 3000 + "n)", 1),
         ("count(" + "[" * 190 + "n" + "]" * 190 + ")", 1),
     ],
     ids=lambda value: str(value)[:24],
