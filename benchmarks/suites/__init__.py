@@ -1,10 +1,11 @@
 """The jobs, by suite."""
 
-from benchmarks.suites import events, formats, interfaces, shapes
+from benchmarks.suites import columns, events, formats, interfaces, shapes
 
 SUITES = {
     "json": events.JOBS,
     "formats": formats.JOBS,
+    "columns": columns.JOBS,
     "shapes": shapes.JOBS,
     "interfaces": interfaces.JOBS,
 }
