@@ -1,4 +1,7 @@
-"""Put a query in the middle of a Dask graph: a bag and a DataFrame go in, and a bag comes out."""
+"""Put a query in the middle of a Dask graph: a bag and a DataFrame go in, and a bag comes out.
+
+It needs the `dataframe` extra.
+"""
 
 import dask
 import dask.bag as db
