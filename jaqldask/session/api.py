@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import weakref
 from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, Self
@@ -187,4 +188,8 @@ def run(text: str, /, **variables: Any) -> Value:
 
 def bag(text: str, /, **variables: Any) -> Bag:
     """The array that a script's last statement gives, as a lazy `dask.bag.Bag`."""
-    return Session().bag(text, **variables)
+    session = Session()
+    rows = session.bag(text, **variables)
+    # The session's temporary files must last. Bags made from this one share its layer.
+    weakref.finalize(rows.dask.layers[rows.name], session.close)
+    return rows

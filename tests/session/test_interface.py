@@ -70,6 +70,16 @@ def test_bag_reads_no_record_before_compute(tmp_path):
         rows.compute(scheduler="sync")
 
 
+def test_a_bag_keeps_its_temporary_files_while_it_lives(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    total = jaqldask.bag("t := range(5) -> write(HadoopTemp()); read(t)").sum()
+    gc.collect()
+    assert total.compute(scheduler="sync") == 10
+    del total
+    gc.collect()
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_bag_shares_work_with_the_users_graph():
     seen = []
     source = dask.bag.from_sequence(range(6), npartitions=3).map(lambda n: seen.append(n) or n)
