@@ -9,6 +9,8 @@ from typing import Any, cast
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from jaqldask.codegen.atoms import atoms
+from jaqldask.codegen.repeats import require_room
 from jaqldask.codegen.vectors import (
     FALLBACKS,
     Arrays,
@@ -18,7 +20,6 @@ from jaqldask.codegen.vectors import (
     Unsupported,
     Vector,
     VectorChunk,
-    atoms,
 )
 from jaqldask.functions.strings import PLAIN_CHARACTERS
 from jaqldask.io.arrow import is_list
@@ -69,12 +70,15 @@ def _of_class(vector: Vector, wanted: type) -> Any:
 class _Selected(Cells):
     """Some cells of a column, copied only if a later step looks at them."""
 
-    def __init__(self, source: Cells, positions: Any) -> None:
+    def __init__(self, source: Cells, positions: Any, is_subset: bool) -> None:
         self._source = source
         self._positions = positions
+        self._is_subset = is_subset
 
     @cached_property
     def array(self) -> Any:
+        if not self._is_subset:
+            require_room([self._source.array], self._positions)
         return self._source.array.take(self._positions)
 
     @property
@@ -116,7 +120,7 @@ class _Frame:
             if isinstance(vector, Arrays):
                 return Arrays(list(map(select, vector.elements)))
             if isinstance(vector, Cells):
-                return taken.setdefault(id(vector), _Selected(vector, positions))
+                return taken.setdefault(id(vector), _Selected(vector, positions, is_subset))
             return vector
 
         self.variables = {name: select(vector) for name, vector in self.variables.items()}
@@ -137,7 +141,7 @@ class _Frame:
                 return self._elements(then)
             case tree.Call(tree.BuiltinName("matches"), (tree.Var(table), key, Literal(otherwise))):
                 side = self.variables[table]
-                if not isinstance(side, Constant) or side.value.partners is None:
+                if not isinstance(side, Constant) or not getattr(side.value, "partners", None):
                     raise Unsupported
                 positions, partners = side.value.partners.pairs(self.evaluate(key), bool(otherwise))
                 self._select(positions, is_subset=False)
@@ -302,25 +306,3 @@ def prefiltered(
             except FALLBACKS:
                 pass
     return table, int
-
-
-def within_cutoff(chunk: VectorChunk, descending: bool, limit: int) -> VectorChunk:
-    """Without rows whose first key is worse than that of `limit` others."""
-    try:
-        keys, kind = atoms(chunk.columns[0])
-        if not 0 < limit < chunk.count or not isinstance(chunk.columns[0], Cells):
-            return chunk
-        if kind is float and pc.any(pc.is_nan(keys)).as_py():
-            return chunk
-        best = keys.take((pc.top_k_unstable if descending else pc.bottom_k_unstable)(keys, limit))
-        if len(best) - best.null_count < limit:
-            return chunk
-        within = (
-            pc.greater_equal(keys, pc.min(best))
-            if descending
-            else pc.less_equal(keys, pc.max(best))
-        )
-        # Null is the least of all keys.
-        return chunk.take(pc.indices_nonzero(pc.fill_null(within, not descending)))
-    except FALLBACKS:
-        return chunk

@@ -9,7 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jaqldask.codegen.vectors import Cells, Unsupported, Vector, VectorChunk, key_atoms
+from jaqldask.codegen.atoms import key_atoms
+from jaqldask.codegen.repeats import require_room
+from jaqldask.codegen.vectors import Cells, Unsupported, Vector, VectorChunk
 
 # The row loop takes more pairs than this, since it never holds them all.
 _MOST_PAIRS = 1 << 21
@@ -68,5 +70,6 @@ class Partners:
         return pc.list_parent_indices(lists), self._taken(pc.list_flatten(lists))
 
     def _taken(self, positions: Any) -> Vector:
+        require_room(self._rows.leaves(), positions)
         rows = Cells(self._rows.as_array()) if positions.null_count else self._rows
         return rows.mapped(lambda array: array.take(positions))

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from msgspec import UnsetType
 
-from jaqldask.codegen.vectors import ARROW_TYPES, Arrays, Cells, Unsupported, Vector
+from jaqldask.codegen.atoms import ARROW_TYPES
+from jaqldask.codegen.vectors import Arrays, Cells, Unsupported, Vector
 from jaqldask.io.structs import Shape
 from jaqldask.values.types import Array, NoneType
 
@@ -50,7 +52,7 @@ def _array(values: Array, shape: Shape | None, depth: int) -> Any:
     kind, has_nulls = _class_of(values)
     if kind in _TYPES:
         return pa.array(values, _TYPES[kind])
-    if depth == _DEEPEST:
+    if depth == _DEEPEST or kind is UnsetType:
         raise Unsupported
     if has_nulls:
         present = _array([value for value in values if value is not None], shape, depth)

@@ -8,7 +8,6 @@ from operator import methodcaller
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import types
 
 from jaqldask.io.arrow import holds_wide_longs, to_values
@@ -22,7 +21,15 @@ class Unsupported(Exception):
 
 #: With any of these, the row loop does the work, and gives the answer or the proper error.
 FALLBACKS = (Unsupported, pa.ArrowException, OverflowError, UnicodeError)
-_NEGATIVE_ZERO = -(1 << 63)
+_WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+# Arrow cannot take rows from these, or gives a list view's elements in another order.
+_UNFIT_TYPES = (
+    types.is_string_view,
+    types.is_binary_view,
+    types.is_list_view,
+    types.is_large_list_view,
+    types.is_run_end_encoded,
+)
 
 
 class Vector(ABC):
@@ -104,7 +111,7 @@ class Records(Vector):
     def of(cls, table: pa.Table) -> Records:
         if any(map(holds_wide_longs, table.schema)):
             raise Unsupported
-        return cls(dict(zip(table.column_names, map(Cells, table.columns), strict=True)))
+        return cls(dict(zip(table.column_names, map(_cells_of, table.columns), strict=True)))
 
     def values(self, count: int) -> Array:
         return records(list(self.fields), [v.values(count) for v in self.fields.values()], count)
@@ -158,8 +165,7 @@ class VectorChunk:
 
     @property
     def size(self) -> int:
-        arrays = Arrays(self.columns).leaves()
-        return 8 * self.count + sum(array.get_total_buffer_size() for array in arrays)
+        return 8 * self.count + sum(map(_stored_size, Arrays(self.columns).leaves()))
 
     def mapped(self, change: Callable[[Any], Any], count: int) -> VectorChunk:
         return VectorChunk([column.mapped(change) for column in self.columns], count)
@@ -186,9 +192,9 @@ class VectorChunk:
             return None
         try:
             arrays = [vector.mapped(_on_its_own).as_array() for vector in rows.fields.values()]
+            return pa.table(arrays, list(rows.fields))
         except FALLBACKS:
             return None
-        return pa.table(arrays, list(rows.fields))
 
     def lists(self) -> list[Array]:
         return [column.values(self.count) for column in self.columns]
@@ -201,6 +207,41 @@ class VectorChunk:
         return VectorChunk, (self.mapped(_on_its_own, self.count).columns, self.count)
 
 
+def chunks_of(array: Any) -> list[Any]:
+    return list(array.chunks) if isinstance(array, pa.ChunkedArray) else [array]
+
+
+def _cells_of(column: pa.ChunkedArray) -> Cells:
+    if types.is_string_view(column.type) or types.is_binary_view(column.type):
+        return Cells(column.cast(_WITHOUT_VIEWS[column.type]))
+    _require_fit(column.type)
+    return Cells(column)
+
+
+def _require_fit(kind: pa.DataType) -> None:
+    """Later steps take, join and store rows of any column, where they can no longer fall back."""
+    if any(test(kind) for test in _UNFIT_TYPES):
+        raise Unsupported
+    if types.is_struct(kind) and len(set(kind.names)) < kind.num_fields:
+        raise Unsupported
+    if isinstance(kind, pa.BaseExtensionType):
+        _require_fit(kind.storage_type)
+    elif types.is_dictionary(kind):
+        _require_fit(kind.value_type)
+    for at in range(kind.num_fields):
+        _require_fit(kind.field(at).type)
+
+
+def _stored_size(array: Any) -> int:
+    """About the size of `_on_its_own(array)`, or more."""
+    size: int = array.get_total_buffer_size()
+    if types.is_dictionary(array.type):
+        for part in chunks_of(array):
+            entries = part.dictionary
+            size += len(part) * entries.get_total_buffer_size() // max(len(entries), 1)
+    return size
+
+
 def _on_its_own(array: Any) -> Any:
     """A pickle of a slice would hold all of the array, and all of its dictionary."""
     array = _concatenated([array])
@@ -210,52 +251,5 @@ def _on_its_own(array: Any) -> Any:
 def _concatenated(arrays: Sequence[Any]) -> Any:
     kind = next((array.type for array in arrays if array.type != pa.null()), pa.null())
     parts = [pa.nulls(len(array), kind) if array.type == pa.null() else array for array in arrays]
-    chunks = [chunk for part in parts for chunk in getattr(part, "chunks", [part])]
+    chunks = [chunk for part in parts for chunk in chunks_of(part)]
     return pa.concat_arrays(chunks or [pa.nulls(0, kind)])
-
-
-ARROW_TYPES = {int: pa.int64(), float: pa.float64(), str: pa.string(), bool: pa.bool_()}
-
-
-def atom_class(kind: pa.DataType) -> type:
-    if types.is_dictionary(kind):
-        return atom_class(kind.value_type)
-    if types.is_integer(kind):
-        return int
-    if types.is_float64(kind) or types.is_float32(kind):
-        return float
-    if types.is_string(kind) or types.is_large_string(kind):
-        return str
-    if types.is_boolean(kind):
-        return bool
-    raise Unsupported
-
-
-def atoms(vector: Vector) -> tuple[Any, type]:
-    """An array or scalar of longs, doubles, strings or booleans, and that class."""
-    if isinstance(vector, Constant) and (kind := type(vector.value)) in ARROW_TYPES:
-        return pa.scalar(vector.value, ARROW_TYPES[kind]), kind
-    if not isinstance(vector, Cells):
-        raise Unsupported
-    array, kind = vector.array, atom_class(vector.array.type)
-    return array if array.type == ARROW_TYPES[kind] else array.cast(ARROW_TYPES[kind]), kind
-
-
-def key_atoms(vector: Vector) -> Any:
-    """An array whose cells Arrow orders and tells apart as Jaql does."""
-    if not isinstance(vector, Cells):
-        raise Unsupported
-    array, kind = atoms(vector)
-    if kind is float:
-        require_ordinary(array)
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-
-
-def require_ordinary(doubles: Any) -> None:
-    """Arrow orders and groups NaN and -0.0 in its own way."""
-    for part in doubles.chunks if isinstance(doubles, pa.ChunkedArray) else [doubles]:
-        if (
-            pc.any(pc.is_nan(part)).as_py()
-            or pc.min(part.view(pa.int64())).as_py() == _NEGATIVE_ZERO
-        ):
-            raise Unsupported

@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jaqldask.codegen.vectors import FALLBACKS, Cells, Vector, VectorChunk, key_atoms
+from jaqldask.codegen.atoms import atoms, key_atoms
+from jaqldask.codegen.vectors import FALLBACKS, Cells, Vector, VectorChunk
 from jaqldask.values.order import bucket_of, stable_hashes, to_keys
 
 
@@ -28,6 +29,28 @@ def sorted_positions(keys: Sequence[Vector], descending: Sequence[bool]) -> Any:
         return pc.sort_indices(pa.record_batch(arrays, [name for name, _ in orders]), orders)
     except FALLBACKS:
         return None
+
+
+def within_cutoff(chunk: VectorChunk, descending: bool, limit: int) -> VectorChunk:
+    """Without rows whose first key is worse than that of `limit` others."""
+    try:
+        keys, kind = atoms(chunk.columns[0])
+        if not 0 < limit < chunk.count or not isinstance(chunk.columns[0], Cells):
+            return chunk
+        if kind is float and pc.any(pc.is_nan(keys)).as_py():
+            return chunk
+        best = keys.take((pc.top_k_unstable if descending else pc.bottom_k_unstable)(keys, limit))
+        if len(best) - best.null_count < limit:
+            return chunk
+        within = (
+            pc.greater_equal(keys, pc.min(best))
+            if descending
+            else pc.less_equal(keys, pc.max(best))
+        )
+        # Null is the least of all keys.
+        return chunk.take(pc.indices_nonzero(pc.fill_null(within, not descending)))
+    except FALLBACKS:
+        return chunk
 
 
 def _hashes(keys: Vector, count: int) -> Any:

@@ -72,10 +72,15 @@ class _FrameReader(Reader):
         names = list(map(str, frame.columns))
         columns = [frame.iloc[:, at] for at in range(len(names))]
         if all(column.dtype != object and column.dtype.kind not in "mc" for column in columns):
-            arrays = dict(zip(names, map(pa.Array.from_pandas, columns), strict=True))
-            yield ColumnBatch(table_of(arrays, len(frame)))
-            return
-        # Arrow would make one type of a column's mixed values.
+            try:
+                arrays = dict(zip(names, map(pa.Array.from_pandas, columns), strict=True))
+                table = table_of(arrays, len(frame))
+            except (pa.ArrowException, UnicodeError):
+                pass
+            else:
+                yield ColumnBatch(table)
+                return
+        # Arrow would make one type of a column's mixed values, or has no type for them.
         values = [from_python(c.astype(object).where(c.notna(), None).tolist()) for c in columns]
         yield from in_batches(records(names, values, len(frame)))
 
@@ -84,6 +89,13 @@ def _of_class(value: Any, module: str, *names: str) -> bool:
     # Whoever holds one of a library's objects has imported the library.
     classes = (getattr(sys.modules.get(module), name, None) for name in names)
     return isinstance(value, tuple(filter(None, classes)))
+
+
+def _table_size(table: Any) -> int:
+    try:
+        return int(table.nbytes)
+    except TypeError:  # Older pyarrow cannot measure the part of a view type that is in use.
+        return int(table.get_total_buffer_size())
 
 
 def _held_by_dask(collection: Any) -> Partition:
@@ -97,7 +109,7 @@ class Collection(Dataset, Origin):
     def __init__(self, content: Any) -> None:
         self.content = content
         if _of_class(content, "pyarrow", "Table"):
-            self.size = content.nbytes
+            self.size = _table_size(content)
         elif _of_class(content, "pandas", "DataFrame"):
             self.size = int(content.memory_usage().sum())
         else:
@@ -116,8 +128,10 @@ class Collection(Dataset, Origin):
         is_arrow = _of_class(content, "pyarrow", "Table")
         if (wanted := use.columns()) is not None:
             names = content.column_names if is_arrow else content.columns
-            used = [name for name in dict.fromkeys(names) if str(name) in wanted]
-            content = content.select(used) if is_arrow else content[used]
+            if is_arrow:
+                content = content.select([at for at, name in enumerate(names) if name in wanted])
+            else:
+                content = content[[name for name in dict.fromkeys(names) if str(name) in wanted]]
         if hasattr(content, "to_delayed"):
             return Opened(_FrameReader(), list(map(_held_by_dask, content.to_delayed())))
         reader = _FrameReader()

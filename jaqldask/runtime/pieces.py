@@ -14,6 +14,9 @@ from jaqldask.values.types import Array
 if TYPE_CHECKING:
     from jaqldask.codegen.vectors import VectorChunk
 
+# Rows are larger than this only if they share large values, which Arrow would copy for each.
+_LARGEST_CONVERTED = 64 << 20
+
 
 class Lists:
     """The counterpart of `VectorChunk`."""
@@ -55,7 +58,7 @@ def in_arrow(piece: Piece) -> Piece:
     from jaqldask.codegen.vectors import FALLBACKS, VectorChunk
 
     try:
-        if isinstance(piece, Lists) and piece.count:
+        if isinstance(piece, Lists) and piece.count and piece.size <= _LARGEST_CONVERTED:
             return VectorChunk(list(map(vector_of, piece.columns)), piece.count)
     except FALLBACKS:
         pass

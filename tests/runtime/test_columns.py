@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 from jaqldask import JaqlError, Session, dumps
+from tests.runtime.outcomes import outcome
 
 COLUMNS = {
     "small": [None, 0, 1, -1, 2, 7, -7],
@@ -43,13 +44,6 @@ def table():
     chance = random.Random(1)
     rows = [{"id": n, **{k: chance.choice(v) for k, v in COLUMNS.items()}} for n in range(120)]
     return pa.concat_tables([pa.Table.from_pylist(rows[:50]), pa.Table.from_pylist(rows[50:])])
-
-
-def outcome(session, query, **variables):
-    try:
-        return dumps(session.run(query, **variables))
-    except JaqlError:
-        return "error"
 
 
 @pytest.mark.parametrize("pipeline", PIPELINES)
@@ -125,3 +119,33 @@ def test_an_error_after_a_join_in_arrow_names_its_line(save, arrow_at_any_size):
     query = "join a in read(jsonl(left)), b in read(jsonl(right)) where a.k == b.k into b.k / a.v"
     with pytest.raises(JaqlError, match=r"a\.jsonl, line 700"):
         Session("sync").run(query, left=left, right=right)
+
+
+def test_a_record_that_every_row_lacks(save, arrow_at_any_size):
+    path = save("a.jsonl", [{"id": 1}, {"id": 2}])
+    query = """join a in read(jsonl(path)), b in read(jsonl(path)) where a.id == b.id
+               into [isdefined a.k, a.k.n]"""
+    assert Session("sync").run(query, path=path) == [[False, None]] * 2
+
+
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_keys_meet_whatever_form_their_tasks_took(is_lazy, scheduler, save, arrow_at_any_size):
+    longs = [-(2**63), -(2**61), -2, -1, 0, 1, 2**61, 2**62]
+    runs = [longs, list(map(float, longs)), [*longs, True, None], [-1, 0, 1, -2], [-0.0, 1.0]]
+    keys = [key for run in runs for key in run * 40]
+    path = save("a.jsonl", [{"k": key, "n": n} for n, key in enumerate(keys)])
+    few = "(read(jsonl(path)) -> filter mod($.n, 101) == 0)"
+    for query in [
+        "read(jsonl(path)) -> group by k = $.k into [k, count($), sum($[*].n)]",
+        f"join preserve a in read(jsonl(path)), preserve b in {few} where a.k == b.k into a.n",
+    ]:
+        query += " -> sort by [$]"
+        session = Session(scheduler, split_size=1500)
+        if is_lazy:
+            found = session.bag(query, path=path).compute(
+                scheduler="sync" if scheduler == "processes" else scheduler
+            )
+        else:
+            found = session.run(query, path=path)
+            assert max(stage.tasks for stage in session.stats.stages) > 16
+        assert dumps(found) == dumps(Session(optimize=False).run(query, path=path))

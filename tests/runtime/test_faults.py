@@ -1,5 +1,7 @@
 """Dying workers, interruptions and full disks."""
 
+import errno
+import io
 import os
 import signal
 import subprocess
@@ -82,6 +84,25 @@ def test_a_spill_folder_that_cannot_be_written(save):
         Session(spill_dir=f"{path}/spill").run("read(jsonl(p)) -> sort by [$.key]", p=path)
 
 
+@pytest.mark.parametrize("local", ["sync", "threads"])
+def test_a_disk_that_fills_while_spilling(local, save, tmp_path, monkeypatch):
+    class Filling(io.FileIO):
+        def write(self, data):
+            if self.tell():
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            return super().write(data)
+
+    monkeypatch.setattr("jaqldask.runtime.blocks.open", Filling, raising=False)
+    spill, out = tmp_path / "spill", tmp_path / "out.jsonl"
+    out.write_text("1\n")
+    session = Session(local, spill_dir=spill, memory_limit="1MB", split_size="2MB")
+    query = "read(jsonl(path)) -> sort by [$.key] -> write(jsonl(out))"
+    with pytest.raises(JaqlError, match=r"cannot spill .* No space left"):
+        session.run(query, path=save("a.jsonl", ROWS), out=str(out))
+    assert out.read_text() == "1\n"
+    assert {path.name for path in tmp_path.rglob("*")} == {"a.jsonl", "out.jsonl", "spill"}
+
+
 SLOW = """
 import pathlib, time
 def slow(row):
@@ -120,12 +141,27 @@ def test_an_interrupted_command_leaves_nothing_behind(interruption, save, tmp_pa
     assert left == {"a.jsonl", "slow.py", "out.jsonl", "started", "tmp"}
 
 
-def test_a_script_needs_no_main_guard(save, tmp_path):
-    script = tmp_path / "script.py"
+def test_a_script_needs_no_main_guard_and_leaves_nothing_behind(save, tmp_path):
+    script, temporary = tmp_path / "script.py", tmp_path / "tmp"
+    temporary.mkdir()
     script.write_text(
-        "import jaqldask\n"
-        "session = jaqldask.Session(scheduler='processes', split_size=100_000)\n"
-        f"print(session.run('read(jsonl(p)) -> count()', p={save('a.jsonl', ROWS)!r}))\n"
+        "import jaqldask, psutil\n"
+        "session = jaqldask.Session(scheduler='processes', split_size=400_000)\n"
+        "query = 'read(jsonl(p)) -> sort by [$.pad] -> write(HadoopTemp())'\n"
+        f"session.run('kept := ' + query, p={save('a.jsonl', ROWS)!r})\n"
+        "print(session.run('read(kept) -> count()'))\n"
+        "print(*[child.pid for child in psutil.Process().children(recursive=True)])\n"
     )
-    done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
-    assert (done.stdout, done.stderr) == ("4000\n", "")
+    done = subprocess.run(
+        [sys.executable, script],
+        env={**os.environ, "TMPDIR": str(temporary)},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    count, *workers = map(int, done.stdout.split())
+    assert (count, done.stderr) == (4000, "")
+    assert workers
+    left = [each for each in psutil.process_iter() if each.pid in workers]
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(left, 5)[1])
+    assert list(temporary.iterdir()) == []

@@ -14,10 +14,10 @@ from jaqldask.plan.stage import Column
 from jaqldask.rewrite.uses import Uses
 from jaqldask.runtime.engines.base import Output, Partition
 from jaqldask.runtime.flows import Flow, over_tuples
+from jaqldask.runtime.folds import Fold, Folds
 from jaqldask.runtime.operators.exchange import Exchange
 from jaqldask.runtime.operators.partial_tables import Folder, ResultReader, merged_blocks, spread
 from jaqldask.runtime.stages import Ending, after_stages, run_stage
-from jaqldask.runtime.tables import Fold, Folds
 from jaqldask.syntax.tree import ArrayOf, Expr, Group, Literal, Var
 from jaqldask.values.use import Extent, Use
 

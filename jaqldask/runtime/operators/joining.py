@@ -102,10 +102,12 @@ class _PairReader(Reader):
 def _in_arrow(side: _Side, probes: Piece) -> VectorChunk | None:
     if isinstance(probes, Lists) or side.partners is None:
         return None
+    from jaqldask.codegen.repeats import require_room
     from jaqldask.codegen.vectors import FALLBACKS
 
     try:
         positions, partners = side.partners.pairs(probes.columns[0], preserve=False)
+        require_room(probes.columns[1].leaves(), positions)
         pairs = probes.last_column().take(positions)
     except FALLBACKS:
         return None

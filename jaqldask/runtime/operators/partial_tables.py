@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from jaqldask.io.base import Batch
 from jaqldask.runtime.blocks import Block, BlockWriter, Shares, blocks_of
 from jaqldask.runtime.flows import in_batches
+from jaqldask.runtime.folds import Folds, Table
 from jaqldask.runtime.operators.exchange import scatter
 from jaqldask.runtime.pieces import Lists, Piece, in_pieces, piece_of
-from jaqldask.runtime.tables import Folds, Table
 from jaqldask.runtime.work import Chunk, Collector, Reader, Task
 from jaqldask.values.order import to_keys
 
@@ -78,7 +78,7 @@ class Folder(Collector):
         shrinks = None
         for piece in self._pieces(chunks, task):
             if not isinstance(piece, Lists):
-                from jaqldask.runtime.arrow_tables import folded
+                from jaqldask.runtime.arrow_folds import folded
 
                 if table := folded(self.folds, piece):
                     yield _ARROW, table
@@ -113,7 +113,7 @@ def _merged_in_lists(folds: Folds, tables: Iterable[Lists], limit: int) -> Itera
 
 
 def _merged_in_arrow(folds: Folds, tables: Iterable[VectorChunk], limit: int) -> Iterator[Piece]:
-    from jaqldask.runtime.arrow_tables import merged
+    from jaqldask.runtime.arrow_folds import merged
 
     held: list[VectorChunk] = []
     size = 0
@@ -146,14 +146,14 @@ class ResultReader(Reader):
 def _in_arrow(folds: Folds, blocks: list[Block]) -> VectorChunk | None:
     if {block.label for block in blocks} != {_ARROW}:
         return None
-    from jaqldask.runtime.arrow_tables import merged
+    from jaqldask.runtime.arrow_folds import merged
 
     return merged(folds, list(map(Block.load, blocks)))
 
 
 def _add(folds: Folds, table: Table, piece: Piece) -> None:
     if not isinstance(piece, Lists):
-        from jaqldask.runtime.arrow_tables import as_states
+        from jaqldask.runtime.arrow_folds import as_states
 
         piece = as_states(folds, piece)
     table.add_states(piece.columns[0], piece.columns[1:])

@@ -112,7 +112,7 @@ class _Selector(Collector):
         self.limit = limit
 
     def take_vectors(self, vectors: VectorChunk) -> Iterator[Chunk]:
-        from jaqldask.codegen.kernels import within_cutoff
+        from jaqldask.runtime.arrow_keys import within_cutoff
 
         return super().take_vectors(within_cutoff(vectors, self.descending[0], self.limit))
 

@@ -12,23 +12,13 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jaqldask.codegen.vectors import (
-    FALLBACKS,
-    Cells,
-    Constant,
-    Unsupported,
-    Vector,
-    VectorChunk,
-    atom_class,
-    atoms,
-    key_atoms,
-    require_ordinary,
-)
+from jaqldask.codegen.atoms import atom_class, atoms, key_atoms, require_ordinary
+from jaqldask.codegen.vectors import FALLBACKS, Cells, Constant, Unsupported, Vector, VectorChunk
 from jaqldask.runtime.pieces import Lists, keyed_lists
 from jaqldask.values.types import Array
 
 if TYPE_CHECKING:
-    from jaqldask.runtime.tables import Folds
+    from jaqldask.runtime.folds import Folds
 
 _LONGS = 1 << 63
 _MERGED_BY = {"count_all": "sum", "count": "sum", "sum": "sum", "min": "min", "max": "max"}
@@ -69,6 +59,15 @@ def _key_array(array: Any) -> Any:
     return key_atoms(Cells(array)) if atom_class(array.type) is float else array
 
 
+def _decoded_keys(keys: Cells) -> Any:
+    if pa.types.is_dictionary(keys.kind):
+        # Arrow groups by position in the dictionary, which may hold one value twice, or null.
+        used = keys.array.dictionary.take(keys.array.indices.unique())
+        if len(used.unique()) < len(used):
+            raise Unsupported
+    return atoms(keys)[0]
+
+
 def _input_array(vector: Vector, name: str) -> Any:
     array, kind = atoms(vector)
     if isinstance(vector, Constant) or (name == "sum" and kind not in (int, float)):
@@ -96,7 +95,7 @@ def _grouped(key: Vector, wanted: list[tuple[Vector, str]], count: int) -> Vecto
         table = pa.table(arrays).unify_dictionaries()
         result = table.group_by(keys, use_threads=False).aggregate(calls)
         columns = [Cells(column.combine_chunks()) for column in result.columns]
-        distinct = (atoms(column)[0] for column in columns[: len(keys)])
+        distinct = map(_decoded_keys, columns[: len(keys)])
         return VectorChunk(
             [key.mapped(lambda _: next(distinct)), *columns[len(keys) :]], len(result)
         )
