@@ -39,6 +39,18 @@ def rewritten(query):
             "join x in a, y in b where x.k == y.k and x.n > 0 into y",
             "equijoin x in (a -> filter each x x.n > 0) on x.k, y in b on y.k into y",
         ),
+        (
+            "equijoin x in a on x.k, y in b on y.k into {x.n} -> filter $.n > 0",
+            "equijoin x in (a -> filter each x mayPass(x.n > 0)) on x.k, y in b on y.k into {x.n}"
+            " -> filter $.n > 0",
+        ),
+        ("[a, b.k][1]", "b.k"),
+        ("count(distinct(a))", "a -> transform [$] -> countDistinct()"),
+        ("read(a) -> tee(see)", "(rows = read(a), see(rows), rows)"),
+        ("perPartition(a, -> filter $ > 0)", "a -> filter $ > 0"),
+        ("(x = see(1), [x, x]) -> filter $ > 0", "(x = see(1), [x, x] -> filter $ > 0)"),
+        ("hdfsRead(a)", "read(hdfs(a))"),
+        ("firstNonNull(a, b)", "if (isnull a) b else a"),
     ],
 )
 def test_a_rule_applies(before, after):
@@ -56,6 +68,7 @@ def test_a_rule_applies(before, after):
         "(x = 1 / a, catch(x))",
         "(x = a.k, fn() x)",
         "{x: see(1), y: 2}.y",
+        "equijoin preserve y in b on y.k, x in a on x.k into {x.n} -> filter $.n > 0",
         "a -> sort by [$.k] -> filter see($)",
         "a -> transform {k: see($)} -> filter $.k > 0",
         'a -> group by k = $.k into {k: k} -> filter typeof($.k) == "long"',
