@@ -7,12 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from jaqldask.errors import JaqlError
-from jaqldask.functions.backtracking import Cost, Timed
+from jaqldask.functions.backtracking import Timed, may_run_away
 from jaqldask.functions.memo import Memo
 from jaqldask.values.text import describe
 from jaqldask.values.types import Regex
 
-_REPEATS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _LINE_ENDS = r"\n\r\x85\u2028\u2029"
 _ASCII_SETS = {"d": "0-9", "w": "A-Za-z0-9_", "s": r" \t\n\x0b\f\r"}
 _SPACE_SETS = {
@@ -52,7 +51,7 @@ _OUTSIDE = re.compile(
     + r"""
   | \(\?(?P<on>[idmsuxU]*)(?:-(?P<off>[idmsuxU]*))?(?P<scope>[:)])
   | \(\?<(?P<group>[A-Za-z]\w*)>
-  | (?:(?P<repeat>[*+?]) | \{(?P<least>[0-9]+)(?:,(?P<most>[0-9]*))?\}) [?+]?
+  | \{[0-9]+(?:,[0-9]*)?\}
   | \[\^?\]? | .""",
     _FLAGS,
 )
@@ -60,13 +59,6 @@ _OUTSIDE = re.compile(
 
 class _NeedsMore(Exception):
     """The pattern uses something that `re` lacks."""
-
-
-def _bounds(repeat: re.Match[str]) -> tuple[int, int | None]:
-    if repeat["repeat"]:
-        return _REPEATS[repeat["repeat"]]
-    most = repeat["least"] if repeat["most"] is None else repeat["most"]
-    return int(repeat["least"]), int(most) if most else None
 
 
 class _Translation:
@@ -79,7 +71,6 @@ class _Translation:
         self.outer_flags: list[set[str]] = []
         self.class_depth = 0
         self.at = 0
-        self.cost = Cost()
 
     def text(self) -> str:
         # Python can switch letter case only for a whole group, so each branch is one.
@@ -110,23 +101,17 @@ class _Translation:
         if text == "\\":
             raise ValueError("it ends with a backslash")
         if text[0] == "\\":
-            self._count_atom()
             return self._escape(token)
         if "x" in self.flags and (text == "#" or text in " \t\n\r\f\v"):
             if text == "#":
                 self.at = (self.pattern + "\n").index("\n", self.at)
             return ""
         if text[0] == "[":
-            self._count_atom()
             if self.class_depth:
                 self._extend()
             self.class_depth += 1
             return text.replace("]", r"\]")
         return self._in_class(text) if self.class_depth else self._outside(token)
-
-    def _count_atom(self) -> None:
-        if not self.class_depth:
-            self.cost.atom()
 
     def _in_class(self, text: str) -> str:
         if text == "]":
@@ -151,9 +136,6 @@ class _Translation:
             return self._enter("(?:", changed)
         if token["group"]:
             return self._enter(f"(?P<{token['group']}>", self.flags)
-        if token["repeat"] or token["least"]:
-            self.cost.repeat(*_bounds(token))
-            return text
         if text == "(":
             kind = re.match(r"\?(?:<?[=!]|>)|(?![?*])", self.pattern[self.at : self.at + 3])
             if kind is None:
@@ -164,16 +146,12 @@ class _Translation:
             if not self.outer_flags:
                 raise ValueError("a bracket is not opened")
             self.flags = self.outer_flags.pop()
-            self.cost.close()
             return "))"
         if text == "|":
-            self.cost.branch()
             return ")|" + self._open()
-        self.cost.atom(is_wildcard=text == ".")
         return r"\{" if text == "{" else self._line_symbol(text)
 
     def _enter(self, opening: str, flags: set[str]) -> str:
-        self.cost.open()
         self.outer_flags.append(self.flags)
         self.flags = flags
         return opening + self._open()
@@ -237,30 +215,28 @@ class _Translation:
         return spelt.get(letter, "\\" + letter)
 
 
-def _compile_with_regex(source: Regex, extended: bool) -> Any:
+def _compile_with_regex(flags: str, text: str, source: Regex) -> Any:
     import regex
 
-    translation = _Translation(source, extended)
+    is_risky = may_run_away(text)
     try:
-        compiled = regex.compile(("(?V1)(?-f)" if extended else "(?aV0)") + translation.text())
+        compiled = regex.compile(flags + text)
     except regex.error as error:
         # The position is one in the translation.
         raise ValueError(str(error).partition(" at position")[0]) from None
-    return Timed(compiled, source.pattern) if translation.cost.may_run_away else compiled
+    return Timed(compiled, source.pattern) if is_risky else compiled
 
 
 def _compile_with_either(source: Regex) -> Any:
-    translation = _Translation(source, extended=False)
     try:
-        compiled = re.compile(translation.text(), re.ASCII)
-    except _NeedsMore:
-        return _compile_with_regex(source, extended=True)
-    except re.error as error:
-        if "look-behind" not in error.msg:
+        text = _Translation(source, extended=False).text()
+        compiled = re.compile(text, re.ASCII)
+    except (_NeedsMore, re.error) as error:
+        if isinstance(error, re.error) and "look-behind" not in error.msg:
             raise ValueError(error.msg) from None
-        return _compile_with_regex(source, extended=True)
-    # `re` is quicker, but nothing can stop it.
-    return _compile_with_regex(source, False) if translation.cost.may_run_away else compiled
+        return _compile_with_regex("(?V1)(?-f)", _Translation(source, extended=True).text(), source)
+    # `re` is several times quicker, but nothing can stop it.
+    return _compile_with_regex("(?aV0)", text, source) if may_run_away(text) else compiled
 
 
 def _compile(source: Regex) -> re.Pattern[str]:

@@ -1,7 +1,7 @@
 r"""Regular expressions, in Java's dialect: `\d`, `\w` and `\s` are ASCII only.
 
 A string needs each backslash doubled, as in `regex('\\d+')`. A pattern that could try too many
-ways to match, such as `(a+)+b`, fails after about two seconds on one string.
+ways to match, such as `(a|aa)+$`, is an error once it has spent about two seconds on one string.
 """
 
 from __future__ import annotations

@@ -38,7 +38,7 @@ from jaqldask.values.types import Regex
         (r"\h\R", "a\xa0\r\n", ["\xa0\r\n"]),
     ],
 )
-@pytest.mark.parametrize("prefix", ["", "(?:~+~)*"], ids=["plain", "timed"])
+@pytest.mark.parametrize("prefix", ["", "(?:~+~+)*"], ids=["plain", "timed"])
 def test_patterns_have_their_meaning_in_java(prefix, pattern, text, matches):
     pattern = prefix + pattern
     assert jaqldask.run("regex_match(regex(p, 'g'), s)", p=pattern, s=text) == matches
@@ -107,6 +107,14 @@ def test_a_runaway_match_is_stopped(check, monkeypatch, call, pattern):
         (r"(\w+\s?)*$", True),
         (r"((a+)b?){9}", True),
         (r".*a.*b.*c.*d", True),
+        (r"(a|b|ab)*c", True),
+        (r"(.*,)+x", True),
+        (r"((a*){3}){3}b", True),
+        (r"(\d*)*x", True),
+        (r"(/\w+)+", False),
+        (r'"(?:[^"\\]|\\.)*"', False),
+        (r"[a-z]+(\.[a-z]+)*@", False),
+        (r'^(\S+) (\S+) (\S+) \[([^\]]+)\] "([^"]*)" (\d+) (\d+|-)$', False),
         (r"(\d+\.){3}\d+", False),
         (r"(\d{2}:)+", False),
         (r"(GET|PUT) (\S+) (.*?) (.*)", False),
