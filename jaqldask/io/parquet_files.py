@@ -18,8 +18,10 @@ from jaqldask.errors import JaqlError
 from jaqldask.io.arrow import table_of
 from jaqldask.io.files import InputFile
 from jaqldask.io.options import choice_option, count_option
+from jaqldask.io.parquet_footer import Footer
 from jaqldask.io.pruning import Leaves
 from jaqldask.values.types import Record
+from jaqldask.values.use import Condition
 
 _CODECS = ("snappy", "zstd", "gzip", "lz4", "brotli", "none")
 _BATCH_ROWS = 1 << 16
@@ -104,9 +106,10 @@ class Reader:
                 page_checksum_verification=True,
             )
             self._file = opened()
+            self._footer = Footer(self._file.metadata, source.seek(0, io.SEEK_END))
             self.metadata = self._file.metadata
             self.schema = self._file.schema_arrow
-            self.leaves = Leaves(self._file)
+            self.leaves = Leaves(self._footer, self.schema)
             if dictionaries and (repetitive := self.leaves.repetitive_strings()):
                 self._file = opened(metadata=self.metadata, read_dictionary=repetitive)
             self._held = held.pop_all()
@@ -126,24 +129,28 @@ class Reader:
             reason = str(error).partition("\n")[0]
             raise JaqlError(f"cannot read {self.url} as Parquet: {reason}") from None
 
+    def may_match(self, row_group: int, condition: Condition) -> bool:
+        with self._decoding():
+            return self.leaves.may_match(row_group, condition)
+
     def read(self, row_group: int, leaves: Sequence[int]) -> pa.Table:
         """These leaves of a whole row group."""
         with self._decoding():
-            self._announce(row_group, leaves)
+            self._announce(self._footer.chunks(row_group, list(leaves)))
             return self._file.reader.read_row_group(row_group, leaves, use_threads=False)
 
     def stream(self, row_group: int, leaves: Sequence[int]) -> Iterator[pa.Table]:
         """Like `read`, in pieces: other programs write row groups of any size."""
-        group = self.metadata.row_group(row_group)
-        count = group.num_rows
+        count = self.metadata.row_group(row_group).num_rows
         if not leaves:
             for start in range(0, count, _BATCH_ROWS):
                 yield table_of({}, min(_BATCH_ROWS, count - start))
             return
         with self._decoding():
-            size = sum(group.column(leaf).total_uncompressed_size for leaf in leaves)
+            chunks = self._footer.chunks(row_group, list(leaves))
+            size = sum(chunk.total_uncompressed_size for chunk in chunks)
             rows = max(1, min(_BATCH_ROWS, count * _BATCH_BYTES // max(size, 1)))
-            self._announce(row_group, leaves)
+            self._announce(chunks)
             batches = self._file.reader.iter_batches(rows, [row_group], leaves, use_threads=False)
             for batch in batches:
                 count -= batch.num_rows
@@ -151,10 +158,9 @@ class Reader:
             if count:
                 raise OSError("a row group does not hold the number of rows that it states")
 
-    def _announce(self, row_group: int, leaves: Sequence[int]) -> None:
-        group = self.metadata.row_group(row_group)
+    def _announce(self, chunks: Sequence[pq.ColumnChunkMetaData]) -> None:
         runs: list[range] = []
-        for chunk in map(group.column, leaves):
+        for chunk in chunks:
             start = chunk.dictionary_page_offset or chunk.data_page_offset
             stop = min(start + chunk.total_compressed_size, self._ranged.size)
             runs.append(range(runs.pop().start if runs and runs[-1].stop == start else start, stop))

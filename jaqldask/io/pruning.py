@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from pyarrow import types
 
 from jaqldask.errors import JaqlError
+from jaqldask.io.parquet_footer import Footer
 from jaqldask.values.dates import from_millis
 from jaqldask.values.order import sort_key
 from jaqldask.values.types import NUMBER_TYPES, Value
@@ -45,9 +46,9 @@ def may_pass(condition: Condition, lowest: Value, highest: Value) -> bool:
 class Leaves:
     """The primitive columns of a Parquet file, which are what it stores and has statistics for."""
 
-    def __init__(self, file: pq.ParquetFile) -> None:
-        self._file = file
-        self._schema = file.schema_arrow
+    def __init__(self, footer: Footer, schema: pa.Schema) -> None:
+        self._footer = footer
+        self._schema = schema
         #: By the path of each field that is reached through records only: its leaves.
         self._ranges: dict[tuple[str, ...], range] = {}
         self._types: dict[tuple[str, ...], pa.DataType] = {}
@@ -75,20 +76,19 @@ class Leaves:
 
     def repetitive_strings(self) -> list[int]:
         """The string leaves that the first row group stores in very little room for each row."""
-        if not self._file.metadata.num_row_groups:
+        if not self._footer.metadata.num_row_groups:
             return []
-        group = self._file.metadata.row_group(0)
-        strings = (self._ranges[path][0] for path, kind in self._types.items() if kind == _STRING)
-        most = group.num_rows * _BYTES_FOR_A_REPEATED_STRING
-        return [leaf for leaf in strings if group.column(leaf).total_uncompressed_size < most]
+        strings = [self._ranges[path][0] for path, kind in self._types.items() if kind == _STRING]
+        most = self._footer.metadata.row_group(0).num_rows * _BYTES_FOR_A_REPEATED_STRING
+        chunks = zip(strings, self._footer.chunks(0, strings), strict=True)
+        return [leaf for leaf, chunk in chunks if chunk.total_uncompressed_size < most]
 
     def may_match(self, row_group: int, condition: Condition) -> bool:
         """False only if the statistics prove that no row of the group passes."""
         kind = self._types.get(condition.path)
         if kind is None or kind.num_fields:
             return True
-        group = self._file.metadata.row_group(row_group)
-        statistics = group.column(self._ranges[condition.path][0]).statistics
+        statistics = self._footer.chunks(row_group, [self._ranges[condition.path][0]])[0].statistics
         if statistics is None or not statistics.has_min_max:
             return True
         kind = kind.value_type if types.is_dictionary(kind) else kind

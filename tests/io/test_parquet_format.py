@@ -1,7 +1,9 @@
 """The Parquet format on its own: types, pruning and damaged files."""
 
+import itertools
 import pickle
 import random
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from uuid import UUID
@@ -211,3 +213,18 @@ def test_strings_that_repeat_only_at_first(path):
     pq.write_table(table, path, row_group_size=70_000, dictionary_pagesize_limit=1000)
     assert pa.types.is_dictionary(next(batches(path)).table["s"].type)
     assert read(path) == [{"s": text, "r": {"s": text}} for text in texts]
+
+
+def test_a_damaged_footer_never_ends_the_process(path):
+    rows = [{"n": n, "s": [str(n)], "t": "a"} for n in range(20)]
+    pq.write_table(pa.Table.from_pylist(rows), path, row_group_size=10, store_schema=False)
+    whole = path.read_bytes()
+    footer = range(len(whole) - 8 - pq.read_metadata(path).serialized_size, len(whole))
+    for position, bit in itertools.product(footer, (2, 16)):
+        damaged = bytearray(whole)
+        damaged[position] ^= bit
+        path.write_bytes(damaged)
+        with suppress(JaqlError):
+            read(path, WHOLE, [Condition(("n",), ">", 3), Condition(("t",), "==", "a")], 1)
+        with suppress(JaqlError):
+            assert len(read(path)) == len(rows)

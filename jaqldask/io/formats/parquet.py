@@ -101,7 +101,7 @@ class Parquet(FileFormat):
 
 def _matching(reader: Reader, numbers: range, request: Request) -> Iterator[int]:
     for number in numbers:
-        if all(reader.leaves.may_match(number, condition) for condition in request.conditions):
+        if all(reader.may_match(number, condition) for condition in request.conditions):
             yield number
 
 
