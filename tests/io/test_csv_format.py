@@ -262,3 +262,21 @@ def test_what_is_written_is_read_back(seed):
     rows = [{name: text() if rng.random() < 0.8 else None for name in names} for _ in range(5)]
     run("rows -> write(csv('o.csv'))", rows=rows)
     check("read(csv('o.csv'))", rows, (3, 1 << 20))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["sep=x"], ["SEP=", "a"], ["sep=;", "a"], ["a b", " "], ["#", "\n", "c"], [" ", "  "]],
+)
+def test_names_that_look_like_a_preamble_are_read_back(names):
+    rows = [dict.fromkeys(names, text) for text in ("x", "y", "z")]
+    run("rows -> write(csv('o.csv'))", rows=rows)
+    check("read(csv('o.csv'))", rows)
+
+
+@pytest.mark.parametrize("names", [[""], ["a b", ""], ["a", "", "c"]])
+def test_an_empty_name_loses_no_row(names):
+    rows = [dict.fromkeys(names, text) for text in ("x", "1", "z")]
+    run("rows -> write(csv('o.csv'))", rows=rows)
+    named = [name or f"column{number}" for number, name in enumerate(names, 1)]
+    check("read(csv('o.csv'))", [dict.fromkeys(named, text) for text in ("x", "1", "z")])

@@ -95,3 +95,17 @@ def test_what_is_written_is_read_back(options):
 @pytest.mark.parametrize("row", [{"a b": 1}, {"a><b/": 1}, {"@xmlns": 1}, [1], {"a": "\0"}])
 def test_what_xml_cannot_hold_is_refused(row):
     check_fails("[row] -> write(xml('o.xml'))", "XML", row=row)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_an_attribute_never_loses_an_entity(encoding):
+    start = '<!DOCTYPE a SYSTEM "a.dtd" [<!ENTITY e "in">]><a>'
+    saved(f"{start}<b c='>&e;&lt;&#65;'><![CDATA[&x;]]></b></a>".encode(encoding))
+    check("read(xml('f'))", [{"@c": ">in<A", "text()": "&x;"}])
+    saved(f"{start}<b a='>' c='caf&eacute;'/></a>".encode(encoding))
+    check_fails("read(xml('f'))", "never loaded")
+
+
+def test_nesting_outside_the_chosen_elements_has_a_limit():
+    saved("<a>" * 20_000)
+    check_fails("read(xml('f', {element: 'b'}))", "levels deep")

@@ -70,6 +70,7 @@ class JsonStream:
         self._text, self._at = "", 0
         if (wanted := len(kept[0])) > MAX_ELEMENT:
             raise self._fault("one value has over 2^30 characters", 0, "is a quote left open?")
+        wanted = min(wanted, MAX_ELEMENT - wanted)
         while wanted >= 0 and not self._ended:
             try:
                 piece = next(self._pieces, None)

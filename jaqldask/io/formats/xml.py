@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -29,6 +30,12 @@ _ANY = "*"
 _DOCUMENT = ""  # The step before the root in a path that starts with a slash.
 _AFTER_NAMESPACE = "}"
 _BLANKS = " \t\r\n"
+MAX_ELEMENT_SIZE = 256 << 20
+# Expat before 2.6 scans an unfinished tag again for each block.
+MAX_TAG_SIZE = 32 << 20
+_DEEPEST_OUTSIDE = 10_000
+_START_TAG = re.compile(rb"""<(?:[^>"']++|"[^"]*+"|'[^']*+')*+""")
+_ENTITY = re.compile(rb"&([^#;]++);")
 _MAYBE_ENCODING = (
     expat.errors.XML_ERROR_INVALID_TOKEN,
     expat.errors.XML_ERROR_INCORRECT_ENCODING,
@@ -101,18 +108,55 @@ class _Builder:
         self._inside: list[Record] = []
         self._text: list[str] = []
         self._line = 0
+        #: The bytes fed since a chosen element began, and since the parser last moved on.
+        self._element_size = self._tag_size = 0
+        self._entities = {b"amp", b"lt", b"gt", b"quot", b"apos"}
+        self._has_unread_dtd = False
         self._parser = parser = expat.ParserCreate(encoding, _AFTER_NAMESPACE)
         parser.buffer_text = True
         parser.StartElementHandler = self._start
         parser.EndElementHandler = self._end
         parser.CharacterDataHandler = self._text.append
         parser.ExternalEntityRefHandler = parser.SkippedEntityHandler = _refuse_entity
+        parser.EntityDeclHandler = lambda name, *_: self._entities.add(name.encode())
+        parser.NotStandaloneHandler = self._note_unread_dtd
+
+    def _note_unread_dtd(self) -> int:
+        self._has_unread_dtd = True
+        return 1
+
+    def _check_attributes(self) -> None:
+        """Expat silently drops an entity from an attribute if the unread DTD might define it."""
+        source = self._parser.GetInputContext() or b""
+        is_utf16 = b"\0" in source[:2]
+        if is_utf16:
+            source = source.decode("utf-16-le" if source[0] else "utf-16-be", "replace").encode()
+        tag = _START_TAG.match(source)
+        if tag and not self._entities.issuperset(_ENTITY.findall(tag[0])):
+            _refuse_entity()
+
+    def _parse(self, block: bytes) -> None:
+        position = self._parser.CurrentByteIndex
+        self._parser.Parse(block, not block)
+        stalled = self._parser.CurrentByteIndex == position
+        self._tag_size = self._tag_size + len(block) if stalled else 0
+        if self._tag_size > MAX_TAG_SIZE:
+            raise JaqlError(f"a tag or comment is longer than the limit of {MAX_TAG_SIZE:,} bytes")
+        if not self._inside:
+            self._text.clear()
+            return
+        self._element_size += len(block)
+        if self._element_size > MAX_ELEMENT_SIZE:
+            raise JaqlError(
+                f"an element is longer than the limit of {MAX_ELEMENT_SIZE:,} bytes",
+                hint="the option element chooses smaller ones inside it",
+            )
 
     def feed(self, block: bytes, url: str) -> JaqlError | None:
         """Replace `rows` by those that end in this block. An empty block ends the file."""
         self.rows, self.lines = [], []
         try:
-            self._parser.Parse(block, not block)
+            self._parse(block)
         except expat.ExpatError as error:
             cause = expat.ErrorString(error.code)
             hint = f"write & as &amp; and < as &lt;, or {ENCODING_HINT}"
@@ -139,9 +183,13 @@ class _Builder:
         else:
             self._text.clear()
             self._outside.append(name.rpartition(_AFTER_NAMESPACE)[2])
+            if len(self._outside) > _DEEPEST_OUTSIDE:
+                raise JaqlError(f"elements nest more than {_DEEPEST_OUTSIDE:,} levels deep")
             if not self._is_chosen():
                 return
-            self._line = self._parser.CurrentLineNumber
+            self._line, self._element_size = self._parser.CurrentLineNumber, 0
+        if self._has_unread_dtd and attributes:
+            self._check_attributes()
         fields: Record = {}
         for label, text in attributes.items():
             self._add(fields, "@" + label.rpartition(_AFTER_NAMESPACE)[2], text)

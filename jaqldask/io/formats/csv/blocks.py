@@ -75,6 +75,7 @@ class Blocks:
             while self.position < self._end:
                 room = self._end - self.position
                 wanted = max(min(BLOCK_SIZE, room + _OVERRUN), 2 * len(data)) - len(data)
+                wanted = min(wanted, MAX_ROW_SIZE + 1 - len(data))
                 more = stream.read(wanted)
                 data += more
                 toggles = self._dialect.toggles(data)

@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 
 #: Starts a row of nulls that is a record; bare delimiters are a blank row.
 NULL_ROW = b'"" '
+#: Excel's way to name the delimiter, above the header.
+SEP_LINE = re.compile(rb'"?sep=([^"\r\n]{1,4}?)"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 LINE_END = re.compile(rb"[\r\n]")
 
 _PLAIN_ROW = re.compile(rb'([^"\r\n]*+)(?:[\r\n]|\Z)')

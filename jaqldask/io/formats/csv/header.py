@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Iterator
-from itertools import count, islice
+from itertools import islice
 from typing import NamedTuple
 
 from jaqldask.errors import JaqlError, suggest
 from jaqldask.io.files import InputFile
-from jaqldask.io.formats.csv.dialect import Dialect, Row, dialect_of
+from jaqldask.io.formats.csv.dialect import SEP_LINE, Dialect, Row, dialect_of
 from jaqldask.io.formats.csv.settings import Settings, is_delimiter
-from jaqldask.io.formats.csv.writing import quoted, unescape_formula
+from jaqldask.io.formats.csv.writing import distinct_names, quoted, unescape_formula
 from jaqldask.io.formats.utf8 import decoded
 from jaqldask.values.text import quote
 
@@ -20,10 +19,11 @@ _DELIMITERS = (b",", b";", b"\t", b"|", b"::")
 _SAMPLE_SIZES = (64 << 10, 1 << 20, 16 << 20)
 _SAMPLE_ROWS = 24
 _MAX_COLUMNS = 100_000
-_SEP_LINE = re.compile(rb'"?sep=([^"\r\n]{1,4}?)"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n|\Z)")
 _NUMBER = re.compile(rb" *[-+]?[.,]?[0-9][0-9.,]* *")
 _FRACTION = re.compile(rb" *-?(?:0([.,])[0-9]+|[0-9]+([.,])(?:[0-9]{1,2}|[0-9]{4,})) *")
+# A name that was quoted to keep its blanks, where a title would have an empty cell.
+_QUOTED_BLANKS = re.compile(rb'(?<!")"\s+"(?!")')
 _QUOTED = re.compile(rb'"[^"]*"')
 
 
@@ -78,7 +78,7 @@ def _header(sample: bytes, whole: bool, last_try: bool, settings: Settings) -> H
     if settings.skip_lines:
         for skipped in islice(_LINE.finditer(sample, start), min(settings.skip_lines, len(sample))):
             start = skipped.end()
-    if (told := _SEP_LINE.match(sample, start)) and is_delimiter(decoded(told[1])):
+    if (told := SEP_LINE.match(sample, start)) and is_delimiter(decoded(told[1])):
         delimiter, start = delimiter or decoded(told[1]), told.end()
     data = sample[start:]
     choices = [delimiter.encode()] if delimiter else [d for d in _DELIMITERS if d in data]
@@ -100,13 +100,15 @@ def _header(sample: bytes, whole: bool, last_try: bool, settings: Settings) -> H
     if not settings.header:
         given = [field.name for field in settings.schema.fields] if settings.schema else []
         return Header(
-            dialect, _distinct(given or [""] * len(cells)), frozenset(), start, decimal_commas
+            dialect, distinct_names(given or [""] * len(cells)), frozenset(), start, decimal_commas
         )
     if len(dialect.toggles(line)) % 2:
         raise JaqlError("a quote in the header row is never closed")
     titles = [decoded(cell or b"") for cell in cells]
     titles = [title if quoted(title).encode() in line else title.strip(" ") for title in titles]
-    names = _distinct(list(map(unescape_formula, titles)) if settings.escape_formulas else titles)
+    names = distinct_names(
+        list(map(unescape_formula, titles)) if settings.escape_formulas else titles
+    )
     named = max((number for number, title in enumerate(titles, 1) if title), default=len(titles))
     if settings.skip_lines is None:
         _refuse_two_rows(reading.rows)
@@ -161,6 +163,8 @@ def _numbers(row: Row) -> int:
 
 def _titles(data: bytes, rows: list[Row]) -> int:
     """How many rows stand above the header. Without good evidence, none do."""
+    if rows and _QUOTED_BLANKS.search(data, rows[0].start, rows[0].end):
+        return 0
     for position, row in enumerate(rows[1:], 1):
         above, below = rows[:position], rows[position + 1 :]
         widest = max(len(_filled(title)) for title in above)
@@ -203,21 +207,6 @@ def _refuse_two_rows(rows: list[Row]) -> None:
             "the header seems to take two rows: the first has gaps, and the second has only names",
             hint="{skipLines: 1} takes the second row's names, and {skipLines: 0} the first's",
         )
-
-
-def _distinct(titles: list[str]) -> tuple[str, ...]:
-    wanted = [title or f"column{number}" for number, title in enumerate(titles, 1)]
-    taken, names = set(wanted), []
-    suffixes: dict[str, Iterator[int]] = {}
-    for name in wanted:
-        if name in suffixes:
-            numbered = (f"{name}_{number}" for number in suffixes[name])
-            names.append(next(other for other in numbered if other not in taken))
-            taken.add(names[-1])
-        else:
-            suffixes[name] = count(2)
-            names.append(name)
-    return tuple(names)
 
 
 def _check_declared(names: tuple[str, ...], settings: Settings) -> None:

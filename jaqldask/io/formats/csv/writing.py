@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
-from itertools import chain, repeat
+from itertools import chain, count, repeat
 from math import isfinite
 from typing import Any
 
 import msgspec
 
 from jaqldask.errors import JaqlError
-from jaqldask.io.formats.csv.dialect import NULL_ROW
+from jaqldask.io.formats.csv.dialect import NULL_ROW, SEP_LINE
 from jaqldask.io.formats.csv.settings import Settings
 from jaqldask.io.formats.utf8 import encoded
 from jaqldask.io.profile import require_records
@@ -28,6 +28,21 @@ _needs_escape = re.compile(_FORMULA).match
 
 def unescape_formula(cell: str) -> str:
     return cell[1:] if ESCAPED.match(cell) else cell
+
+
+def distinct_names(titles: list[str]) -> tuple[str, ...]:
+    wanted = [title or f"column{number}" for number, title in enumerate(titles, 1)]
+    taken, names = set(wanted), []
+    suffixes: dict[str, Iterator[int]] = {}
+    for name in wanted:
+        if name in suffixes:
+            numbered = (f"{name}_{number}" for number in suffixes[name])
+            names.append(next(other for other in numbered if other not in taken))
+            taken.add(names[-1])
+        else:
+            suffixes[name] = count(2)
+            names.append(name)
+    return tuple(names)
 
 
 def field_names(batches: Iterable[Any]) -> list[str]:
@@ -75,12 +90,16 @@ class Writer:
     def header(self) -> bytes:
         if not self._names or not self._settings.header:
             return b""
+        # A gap could make the header look like a title.
+        names = distinct_names(list(self._names))
         # Quotes keep a name from looking like a Markdown fence or like several cells.
         cells = [
-            quoted(self._escaped(name)) if re.search("[,;\t|:`]| $", name) else self._string(name)
-            for name in self._names
+            quoted(self._escaped(name)) if re.search(r"[,;\t|:`]|\s$", name) else self._string(name)
+            for name in names
         ]
-        return encoded(self._delimiter.join(cells) + "\n")
+        line = encoded(self._delimiter.join(cells) + "\n")
+        # Only the first line can name the delimiter.
+        return encoded(f"sep={self._delimiter[:4]}\n") + line if SEP_LINE.match(line) else line
 
     def rows(self, batch: Any) -> bytes:
         columns = list(map(self._column, _columns(batch, self._names)))
