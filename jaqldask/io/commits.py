@@ -15,7 +15,7 @@ from zlib import crc32
 
 from jaqldask.errors import JaqlError
 from jaqldask.io.markers import MARKER, Marker, read_marker
-from jaqldask.io.stores.base import Entry, WritableStore, child
+from jaqldask.io.stores.base import Entry, WritableStore, child, failure, shown
 from jaqldask.io.stores.locate import absolute, locate
 from jaqldask.values.types import Record
 
@@ -40,7 +40,7 @@ class Output:
     def __init__(self, location: str, options: Record) -> None:
         store, path = locate(location, options)
         if not isinstance(store, WritableStore) or not store.can_name(location):
-            raise JaqlError(f"cannot write {location}: this store cannot hold a file there")
+            raise JaqlError(f"cannot write {shown(location)}: this store cannot hold a file there")
         self.store = store
         self._token = os.urandom(6).hex()
         with store.failing("write", path):
@@ -111,6 +111,8 @@ class Output:
         whole = pieces[0]
         if pieces[1:]:
             self.store.concatenate(pieces, whole := self.fresh_path())
+        if earlier:
+            self.store.persist([whole])
         if not (earlier and earlier.is_folder):
             self.store.move(whole, self.path)
         elif self.store.has_folders:
@@ -126,6 +128,8 @@ class Output:
         is_folder = earlier is not None and earlier.is_folder
         if append and earlier and not is_folder:
             raise JaqlError(f"cannot append parts to {self.url}, which is one file")
+        if earlier:
+            store.persist(part.staged for part in parts)
         if is_folder:
             as_a_whole = not append and store.can_swap(self.path)
         else:
@@ -148,13 +152,23 @@ class Output:
         """A file takes a folder's place, or the reverse."""
         if self._work.startswith(child(self.path, "")):
             raise JaqlError(f"the folder {self.url} cannot be replaced by a file")
-        if not self.store.swap(staged, self.path):
-            self.store.move(self.path, aside := self.fresh_path())
+        store = self.store
+        if store.swap(staged, self.path):
+            return
+        # Not among the staged files, which go whatever happens.
+        aside = child(self._work, f"earlier-{self._token}")
+        store.move(self.path, aside)
+        try:
+            store.move(staged, self.path)
+        except BaseException:
             try:
-                self.store.move(staged, self.path)
-            except BaseException:
-                self.store.move(aside, self.path)
-                raise
+                store.move(aside, self.path)
+            except store.faults as error:
+                cause = failure("write", self.url, error).message
+                raise JaqlError(f"{cause}; the earlier output is at {store.url(aside)}") from None
+            raise
+        with suppress(*store.faults):
+            store.move(aside, self.fresh_path())
 
     def _put_marked(self, parts: Sequence[Part], earlier: Entry | None, append: bool) -> None:
         store = self.store
@@ -187,6 +201,7 @@ class Output:
     def _mark(self, marker: Marker) -> None:
         with self.create(staged := self.fresh_path()) as file:
             file.write(marker.encoded())
+        self.store.persist([staged])
         self.store.move(staged, child(self.path, MARKER))
 
     def _remove(self, entries: Sequence[Entry]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from jaqldask.functions.declare import Effect, builtin
+from jaqldask.io.options import means_to_keep
 from jaqldask.values.context import current_context
 from jaqldask.values.schema import ANY
 from jaqldask.values.types import Record, Schema, Value
@@ -32,7 +33,8 @@ def jsonl(location: Value, options: Record | None = None) -> Record:
 @builtin("lines")
 def lines(location: Value, options: Record | None = None) -> Record:
     """A descriptor for lines of text. The option `schema` applies only to reading."""
-    shared = {name: value for name, value in (options or {}).items() if name in _WRITERS_OPTIONS}
+    given = (options or {}).items()
+    shared = {name: v for name, v in given if name in _WRITERS_OPTIONS or means_to_keep(name, v)}
     descriptor = _descriptor("lines", location, options, "inoptions")
     return descriptor | {"outoptions": shared} if shared else descriptor
 

@@ -18,7 +18,7 @@ from jaqldask.io.compression import CODECS, compression_option
 from jaqldask.io.encoding import encoding_option
 from jaqldask.io.files import InputFile
 from jaqldask.io.formats.base import FileFormat
-from jaqldask.io.options import names_option, option
+from jaqldask.io.options import means_to_keep, names_option, option
 from jaqldask.io.packing import Packing
 from jaqldask.io.scatter import by_partition, without_keys
 from jaqldask.io.stores.base import Entry, failure
@@ -32,6 +32,12 @@ _EXTENSION = re.compile(r"[^/]\.[0-9]*[A-Za-z][A-Za-z0-9]*$")
 def file_sink(
     form: FileFormat, location: str, options: Record, converter: Function | None = None
 ) -> Sink:
+    for name, value in options.items():
+        if means_to_keep(name, value) and not options.get("append"):
+            raise JaqlError(
+                f"a write to files has no option {name}, and would replace the earlier output",
+                hint="append: true keeps it",
+            )
     keys = names_option(options, "partitionBy")
     is_file = (form.one_file and not keys) or bool(_EXTENSION.search(location))
     in_parts = option(options, "parts", bool, bool(keys) or not is_file)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from jaqldask.errors import JaqlError, mask_secrets
+from jaqldask.errors import JaqlError
 from jaqldask.io.base import Batch, ColumnBatch, Request, Sink, Source, Tally
 from jaqldask.io.compression import compression_option
 from jaqldask.io.encoding import encoding_option
@@ -19,7 +19,7 @@ from jaqldask.io.options import option
 from jaqldask.io.partitions import folder_fields, ruled_out
 from jaqldask.io.rejects import ErrorPolicy, Rejects
 from jaqldask.io.serial import rows_of, write_whole
-from jaqldask.io.stores.base import failure
+from jaqldask.io.stores.base import failure, shown
 from jaqldask.values.context import FAULTS
 from jaqldask.values.types import Function, Record
 
@@ -37,7 +37,7 @@ class FileSource(Source):
         rejects: Sink | None = None,
     ) -> None:
         self._format = form
-        self._name = mask_secrets(locations[0]) + (", ..." if locations[1:] else "")
+        self._name = shown(locations[0]) + (", ..." if locations[1:] else "")
         self._policy = ErrorPolicy.of(options, form.lone_cr)
         self._path_field = option(options, "pathField", str, None)
         self._converter = converter

@@ -13,9 +13,10 @@ from jaqldask.io.encoding import encoding_option
 from jaqldask.io.formats.base import MAX_RECORD_SIZE
 from jaqldask.io.options import option
 from jaqldask.io.registry import Connector
+from jaqldask.io.stores.base import shown
 from jaqldask.io.stores.locate import is_web
 from jaqldask.io.stores.web import body
-from jaqldask.io.stores.web_client import Client, Reply, shown
+from jaqldask.io.stores.web_client import Client, Reply
 from jaqldask.values.json_lines import decode_line
 from jaqldask.values.text import describe, text_of
 from jaqldask.values.types import Record, Value

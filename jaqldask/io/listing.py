@@ -9,7 +9,7 @@ from typing import NamedTuple
 from jaqldask.errors import JaqlError, suggest
 from jaqldask.io import globs
 from jaqldask.io.markers import MARKER, Marker, Markers
-from jaqldask.io.stores.base import Entry, Store, changed, child
+from jaqldask.io.stores.base import Entry, Store, changed, child, shown
 from jaqldask.io.stores.locate import absolute, is_stream, locate, working_folder
 from jaqldask.values.types import Record
 
@@ -114,14 +114,14 @@ def in_name_order(matches: list[Match]) -> list[Match]:
 
 def _missing(location: str, options: Record) -> JaqlError:
     if _is_pattern(location, options):
-        return JaqlError(f"no file matches {location}")
+        return JaqlError(f"no file matches {shown(location)}")
     store, path = locate(location, options)
     folder, _, name = absolute(path).rpartition("/")
     try:
         hint = suggest(name, [entry.name for entry in store.children(folder or "/")][:1000])
     except store.faults:
         hint = None
-    return JaqlError(f"no file or folder is called {location}", hint=hint)
+    return JaqlError(f"no file or folder is called {shown(location)}", hint=hint)
 
 
 def _committed(matches: list[Match], seen: dict[str, Marker]) -> list[Match]:
@@ -160,4 +160,4 @@ def files_at(location: str, options: Record) -> list[Match]:
                 raise _missing(location, options)
             return files
         before = seen
-    raise changed(location)
+    raise changed(shown(location))

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import TypeVar, cast
 
 from jaqldask.errors import JaqlError, suggest
-from jaqldask.values.types import TYPE_NAMES, Record, type_name, type_of, with_article
+from jaqldask.values.types import TYPE_NAMES, Record, Value, type_name, type_of, with_article
 
 T = TypeVar("T")
 Default = TypeVar("Default")
@@ -49,6 +49,15 @@ def count_option(options: Record, name: str, default: Default, least: int = 0) -
     if count is not None and count < least:
         raise JaqlError(f"the option {name} must be at least {least}, not {count}")
     return default if count is None else count
+
+
+def means_to_keep(name: str, value: Value) -> bool:
+    """Whether a writer's unknown option looks like a wish to keep the earlier output."""
+    if name in ("overwrite", "replace"):
+        return value is False
+    if name == "mode":
+        return value not in (None, "w", "overwrite")
+    return name != "append" and value is True and suggest(name, ["append"]) is not None
 
 
 def names_option(options: Record, name: str) -> tuple[str, ...]:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from posixpath import dirname
 from typing import BinaryIO
 
 import msgspec
 
-from jaqldask.errors import JaqlError
+from jaqldask.errors import JaqlError, mask_secrets
 from jaqldask.io.streams import blocks_of
 from jaqldask.values.types import Record
 
@@ -35,6 +36,11 @@ def child(folder: str, name: str) -> str:
     return f"{folder.removesuffix('/')}/{name}"
 
 
+def shown(location: str) -> str:
+    """The location with no secret in it. What stands before a server's name may be a token."""
+    return mask_secrets(re.sub(r"://[^/]*@", "://", location))
+
+
 def changed(url: str) -> JaqlError:
     return JaqlError(
         f"{url} changed or vanished while the query ran",
@@ -46,6 +52,8 @@ def failure(action: str, url: str, error: BaseException) -> JaqlError:
     reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
     if reason in ("", "None"):
         reason = str(error.__cause__ or type(error).__name__)
+    # A client may quote its request, whose parameters can hold credentials under any name.
+    reason = re.sub(r"\?\w+=\S*", "", reason)
     return JaqlError(f"cannot {action} {url}: {reason}")
 
 
@@ -138,6 +146,10 @@ class WritableStore(Store):
     def staging_home(self, path: str) -> str:
         """The folder in which to keep work in progress for `path`."""
         return dirname(path)
+
+    def persist(self, paths: Iterable[str]) -> None:
+        """Make these closed files outlast a power cut. Remote stores do so on closing."""
+        return
 
     def move_all(self, moves: Sequence[tuple[str, str]]) -> None:
         for source, target in moves:

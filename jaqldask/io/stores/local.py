@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import errno
+import io
 import os
 import shutil
 import stat
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -25,6 +26,22 @@ def _entry(path: str, status: os.stat_result) -> Entry:
     mode, size = status.st_mode, status.st_size
     # Files that the kernel makes up as they are read claim to be empty.
     return Entry(path, stat.S_ISDIR(mode), size, status.st_mtime_ns, size > 0)
+
+
+class _WatchedFile(io.BufferedReader):
+    """Fails at the end of a `with` block if another program wrote to the file meanwhile."""
+
+    entry: Entry
+
+    def has_changed(self) -> bool:
+        status = os.fstat(self.fileno())
+        return status.st_size != self.entry.size or status.st_mtime_ns != self.entry.version
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        spoilt = kind is None and self.has_changed()
+        self.close()
+        if spoilt:
+            raise changed(self.entry.path)
 
 
 class LocalStore(WritableStore):
@@ -58,12 +75,11 @@ class LocalStore(WritableStore):
 
     def open(self, entry: Entry, start: int = 0, end: int | None = None) -> BinaryIO:
         try:
-            # Naming the buffer's size saves a system call.
-            file = open(entry.path, "rb", 8192)  # noqa: SIM115 - the caller closes it
+            file = _WatchedFile(io.FileIO(entry.path))
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             raise changed(entry.path) from None
-        status = os.fstat(file.fileno())
-        if status.st_size != entry.size or status.st_mtime_ns != entry.version:
+        file.entry = entry
+        if file.has_changed():
             file.close()
             raise changed(entry.path)
         if start:
@@ -95,6 +111,11 @@ class LocalStore(WritableStore):
         os.makedirs(folder, exist_ok=True)
         with open(path, "wb") as file:
             yield file
+
+    def persist(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            with open(path, "r+b") as file:
+                os.fsync(file.fileno())
 
     def move(self, source: str, target: str) -> None:
         os.makedirs(os.path.dirname(target), exist_ok=True)

@@ -81,10 +81,18 @@ class RemoteStore(WritableStore):
             return self._entry(path, self.system.info(self._native(path)))
         return None
 
+    def _listed_path(self, facts: Record) -> str:
+        return "/" + str(facts["name"]).strip("/")
+
     def children(self, folder: str) -> list[Entry]:
+        if folder.endswith("/") and folder != "/":
+            raise JaqlError(
+                f"cannot list {self.url(folder)}/: its keys have two slashes in a row",
+                hint="rename them, or use a pattern that leaves them out",
+            )
         with suppress(FileNotFoundError, NotADirectoryError):
             listing = self.system.ls(self._native(folder), detail=True)
-            paths = ["/" + facts["name"].strip("/") for facts in listing]
+            paths = list(map(self._listed_path, listing))
             return [
                 self._entry(*each) for each in zip(paths, listing, strict=True) if each[0] != folder
             ]
@@ -133,7 +141,9 @@ class RemoteStore(WritableStore):
             self.system.cp_file(self._native(source), self._native(target))
         except NotImplementedError:
             self.system.mv(self._native(source), self._native(target))
-        self.remove(source)
+        # The target is in place, so a commit has happened. Staged files are swept again later.
+        with suppress(*() if self.has_folders else self.faults):
+            self.remove(source)
 
     def move_all(self, moves: Sequence[tuple[str, str]]) -> None:
         if self.has_folders:
@@ -162,6 +172,20 @@ class S3Store(RemoteStore):
     defaults = RemoteStore.defaults | {
         "config_kwargs": {"retries": {"max_attempts": 4, "mode": "standard"}}
     }
+
+    def can_name(self, location: str) -> bool:
+        # s3fs cuts a key there, and would silently use another object.
+        return "?versionId=" not in location
+
+    def _native(self, path: str) -> str:
+        if not self.can_name(path):
+            raise JaqlError(f"cannot use {self.url(path)}: object versions are not supported")
+        return super()._native(path)
+
+    def _listed_path(self, facts: Record) -> str:
+        # The keys under `a//` are listed as the folder `a/`, which must not be taken for `a`.
+        is_folder = facts["type"] == "directory"
+        return f"/{facts['name']}" if is_folder else super()._listed_path(facts)
 
     def concatenate(self, pieces: Sequence[str], target: str) -> None:
         sizes = {entry.path: entry.size for entry in self.children(dirname(target))}

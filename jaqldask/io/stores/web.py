@@ -8,9 +8,9 @@ from typing import BinaryIO
 from urllib.parse import urlsplit
 
 from jaqldask.io.compression import compression_option, unpacked
-from jaqldask.io.stores.base import Entry, Store, changed
+from jaqldask.io.stores.base import Entry, Store, changed, shown
 from jaqldask.io.stores.ranges import ranged_file
-from jaqldask.io.stores.web_client import Client, Reply, blocks, shown
+from jaqldask.io.stores.web_client import Client, Reply, blocks
 from jaqldask.io.streams import Blocks, reader
 from jaqldask.values.types import Record
 

@@ -15,8 +15,9 @@ from urllib.parse import quote, unquote, urlsplit
 
 import msgspec
 
-from jaqldask.errors import JaqlError, mask_secrets
+from jaqldask.errors import JaqlError
 from jaqldask.io.options import count_option, option
+from jaqldask.io.stores.base import shown
 from jaqldask.io.streams import CHUNK_SIZE, Blocks
 from jaqldask.values.text import text_of
 from jaqldask.values.types import Record
@@ -28,12 +29,6 @@ _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 30.0
 _LONGEST_TIMEOUT = 86_400
 _OUR_HEADERS = {"User-agent": "jaqldask"}
-
-
-def shown(url: str) -> str:
-    scheme, _, rest = url.partition("://")
-    authority, slash, path = rest.partition("/")
-    return mask_secrets(f"{scheme}://{authority.rpartition('@')[2]}{slash}{path}")
 
 
 def blocks(reply: Reply) -> Blocks:

@@ -154,6 +154,8 @@ class Output:
             for file in files
         }
         with self.failing():
+            if self._previous is not None:
+                self.store.persist([*placed.values(), child(self._staging, MANIFEST)])
             if self.store.has_folders:
                 self.store.move_all([(source, target) for target, source in placed.items()])
             # Listed before the manifest changes: whoever wrote these can no longer commit.
