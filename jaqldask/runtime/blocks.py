@@ -46,6 +46,13 @@ def blocks_of(shares: Iterable[Shares]) -> Iterator[Block]:
     return (block for each in shares for blocks in each.values() for block in blocks)
 
 
+def discard(blocks: Iterable[Block]) -> None:
+    """Remove the spill files of all of some tasks' blocks."""
+    for path in {block.data[0] for block in blocks if isinstance(block.data, tuple)}:
+        with suppress(OSError):
+            os.remove(path)
+
+
 def random_name() -> str:
     return os.urandom(12).hex()
 

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Generator, Iterator
-from contextlib import suppress
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from jaqldask.plan.stage import Column
-from jaqldask.runtime.blocks import blocks_of, random_name
+from jaqldask.runtime.blocks import blocks_of, discard, random_name
 from jaqldask.runtime.engines.base import Assignment, Partition
 from jaqldask.runtime.engines.tasks import Setup, arguments_of, new_task
 from jaqldask.runtime.flows import BlockReader, Dataset, Flow, Ready, flow_from
@@ -94,9 +92,7 @@ def stream(planner: Planner, flow: Flow, use: Use) -> Generator[Array, None, Non
         for output in run.run(wave):
             blocks = list(blocks_of(engine.fetch([output.data])))
             yield from (block.load() for block in blocks)
-            for path in {block.data[0] for block in blocks if isinstance(block.data, tuple)}:
-                with suppress(OSError):
-                    os.remove(path)
+            discard(blocks)
             run.accept(output.report)
     run.finish()
 

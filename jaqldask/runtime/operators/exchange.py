@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import pairwise, repeat
+from itertools import groupby, pairwise, repeat
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from jaqldask.plan.stage import Column
-from jaqldask.runtime.blocks import BlockWriter, Shares
+from jaqldask.runtime.blocks import Block, BlockWriter, Shares, blocks_of
 from jaqldask.runtime.engines.base import Partition
 from jaqldask.runtime.flows import size_of
 from jaqldask.runtime.operators.alignment import Keyed, aligned
+from jaqldask.runtime.operators.rounds import Round, fan_out, finer_count, run_round
 from jaqldask.runtime.pieces import Lists, Piece, in_pieces
 from jaqldask.runtime.stages import Done, Ending, run_stage
 from jaqldask.runtime.work import Chunk, Collector, Task
@@ -25,17 +27,16 @@ if TYPE_CHECKING:
     from jaqldask.runtime.engines.base import Engine
     from jaqldask.runtime.planner import Planner
 
-_MOST_BUCKETS = 1024
 _FAN_OUT = 16
 # Below this many bytes, a partition is not worth its task.
 _SMALLEST_PARTITION = 1 << 19
 
 
 def bucket_count(planner: Planner, size: int) -> int:
-    """Enough for input of this size. Buckets that turn out small are read together."""
+    """For the first round, on input of this size. Buckets that turn out small are read together."""
     splits = -(-size // planner.split_size(size))
     at_least = min(splits, 4 * planner.engine.workers) if splits > 1 else 1
-    return min(_MOST_BUCKETS, max(at_least, -(-2 * size // planner.engine.buffer)))
+    return min(fan_out(planner.engine), max(at_least, -(-2 * size // planner.engine.buffer)))
 
 
 def scatter(
@@ -70,6 +71,25 @@ class _Scatterer(Collector):
     def collect(self, chunks: Iterator[Chunk], task: Task) -> None:
         for piece in in_pieces(chunks, task.buffer // 4, task.uses_arrow):
             scatter(task.blocks, self.count, piece, keys_of=to_keys)
+
+
+class Rescatterer(Round):
+    """Divides each bucket further."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def keys_of(self, column: Array) -> Array:
+        return to_keys(column)
+
+    def combined(self, label: Any, pieces: Iterator[Any], buffer: int) -> Iterator[Piece]:
+        return in_pieces(pieces, buffer // 4)
+
+    def store(self, task: Task) -> None:
+        for label, run in groupby(blocks_of(task.inputs[0]), attrgetter("label")):
+            for piece in self.combined(label, map(Block.load, run), task.buffer):
+                task.check()
+                scatter(task.blocks, self.count, piece, label, self.keys_of)
 
 
 def partition_size(planner: Planner, total: int) -> int:
@@ -112,8 +132,8 @@ class Exchange:
         in_step = aligned(planner, sides)
         self.is_needed = in_step is None
         self.flows = in_step or [flow for flow, _, _ in sides]
-        is_keyed = self.is_needed and not all(isinstance(key, Literal) for _, _, key in sides)
-        self.count = bucket_count(planner, sum(map(size_of, self.flows))) if is_keyed else 1
+        self._is_keyed = self.is_needed and not all(isinstance(key, Literal) for *_, key in sides)
+        self.count = bucket_count(planner, sum(map(size_of, self.flows))) if self._is_keyed else 1
 
     def send(self, side: int, use: Use) -> Done:
         """Store one input as blocks of a key column and a row column."""
@@ -122,6 +142,19 @@ class Exchange:
         name = "exchange" if self.is_needed else "keep"
         ending = Ending(name, item, columns, _Scatterer(self.count))
         return run_stage(self._planner, self.flows[side], ending)
+
+    def divided(self, *sent: Done, work: Callable[[int], Rescatterer] = Rescatterer) -> list[Done]:
+        """The same rows in as many more buckets as their measured size calls for."""
+        planner, sides = self._planner, list(sent)
+        while self._is_keyed and (
+            count := finer_count(planner.engine, self.count, sum(done.size for done in sides))
+        ):
+            for at, done in enumerate(sides):
+                sizes = bucket_sizes(done)
+                weighed = [(p, sum(sizes[b] for b in p.piece)) for p in self.receive(done)]
+                sides[at] = run_round(planner, work(count), done, weighed)
+            self.count = count
+        return sides
 
     def receive(self, *sent: Done) -> list[Partition]:
         """Its piece is the range of buckets that a partition holds."""
@@ -134,7 +167,7 @@ class Exchange:
 
 
 def _pick_buckets(start: int, stop: int, shares: Shares) -> Shares:
-    return Shares({bucket: shares[bucket] for bucket in range(start, stop) if bucket in shares})
+    return Shares({bucket: shares[bucket] for bucket in shares if start <= bucket < stop})
 
 
 def _merge_shares(parts: list[Shares]) -> Shares:

@@ -16,7 +16,13 @@ from jaqldask.runtime.engines.base import Output, Partition
 from jaqldask.runtime.flows import Flow, over_tuples
 from jaqldask.runtime.folds import Fold, Folds
 from jaqldask.runtime.operators.exchange import Exchange
-from jaqldask.runtime.operators.partial_tables import Folder, ResultReader, merged_blocks, spread
+from jaqldask.runtime.operators.partial_tables import (
+    Folder,
+    Refolder,
+    ResultReader,
+    merged_blocks,
+    spread,
+)
 from jaqldask.runtime.stages import Ending, after_stages, run_stage
 from jaqldask.syntax.tree import ArrayOf, Expr, Group, Literal, Var
 from jaqldask.values.use import Extent, Use
@@ -61,11 +67,12 @@ def fold(planner: Planner, node: Group, body: Expr, aggregations: list[Aggregati
     flow = planner.flow(group.source, uses.of(group.item))
     exchange = Exchange(planner, [(flow, group.item, group.key)])
     together = Folds(folds)
-    may_keep_whole = not planner.engine.is_lazy and 1 < exchange.count <= _FEW_BUCKETS
+    may_keep_whole = not planner.engine.is_lazy and 1 < exchange.count < _FEW_BUCKETS
     folder = Folder(together, exchange.count, may_keep_whole)
     done = run_stage(planner, exchange.flows[0], Ending("fold", group.item, columns, folder))
     if may_keep_whole and not all(output.report.note for output in done.outputs):
         done = replace(done, outputs=[_in_buckets(planner, exchange, o) for o in done.outputs])
+    (done,) = exchange.divided(done, work=partial(Refolder, together))
     partitions = exchange.receive(done)
     if len(partitions) == 1 and all(map(_needs_no_context, folds)):
         merged = planner.engine.merge_by_bucket(partial(merged_blocks, together), done.data)

@@ -68,6 +68,6 @@ def cogroup(planner: Planner, node: Group, use: Use) -> Flow:
     ]
     keyed = zip(flows, node.inputs, strict=True)
     exchange = Exchange(planner, [(flow, each.item, each.key) for flow, each in keyed])
-    sides = [exchange.send(at, needed) for at, needed in enumerate(members)]
+    sides = exchange.divided(*(exchange.send(at, needed) for at, needed in enumerate(members)))
     origin = after_stages("group", _GroupReader(len(sides)), exchange.receive(*sides), sides)
     return over_tuples(origin, [node.key, *(each.members for each in node.inputs)], node.body)

@@ -149,7 +149,7 @@ def join(planner: Planner, node: Join, use: Use) -> Flow:
         probing = replace(node.inputs[large], key=keys[large])
         return _broadcast(planner, node, flows[large], probing, node.inputs[small], done[small])
     done[large] = exchange.send(large, needs[large])
-    sides = [done[0], done[1]]
+    sides = exchange.divided(done.pop(0), done.pop(1))
     partitions = exchange.receive(*sides)
     if not planner.engine.is_lazy:
         partitions = list(_evened(partitions, sides, preserved, planner.engine.buffer))

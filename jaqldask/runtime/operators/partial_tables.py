@@ -11,10 +11,11 @@ from jaqldask.io.base import Batch
 from jaqldask.runtime.blocks import Block, BlockWriter, Shares, blocks_of
 from jaqldask.runtime.flows import in_batches
 from jaqldask.runtime.folds import Folds, Table
-from jaqldask.runtime.operators.exchange import scatter
+from jaqldask.runtime.operators.exchange import Rescatterer, scatter
 from jaqldask.runtime.pieces import Lists, Piece, in_pieces, piece_of
 from jaqldask.runtime.work import Chunk, Collector, Reader, Task
 from jaqldask.values.order import to_keys
+from jaqldask.values.types import Array
 
 if TYPE_CHECKING:
     from jaqldask.codegen.vectors import VectorChunk
@@ -52,10 +53,7 @@ class Folder(Collector):
 
     def _tables(self, chunks: Iterator[Chunk], task: Task) -> Iterator[tuple[str, Piece]]:
         for label, run in groupby(self._folded(chunks, task), lambda pair: pair[0]):
-            pieces: Iterator[Any] = (piece for _, piece in run)
-            if label != _VALUES:
-                merge = _merged_in_arrow if label == _ARROW else _merged_in_lists
-                pieces = merge(self.folds, pieces, task.buffer)
+            pieces = _combined(self.folds, label, (piece for _, piece in run), task.buffer)
             yield from ((label, piece) for piece in pieces)
 
     def _pieces(self, chunks: Iterator[Chunk], task: Task) -> Iterator[Piece]:
@@ -92,6 +90,24 @@ class Folder(Collector):
             else:
                 distinct, states = self.folds.states(keys, values)
                 yield _STATES, Lists([distinct, *states])
+
+
+class Refolder(Rescatterer):
+    def __init__(self, folds: Folds, count: int) -> None:
+        super().__init__(count)
+        self.folds = folds
+
+    def keys_of(self, column: Array) -> Array:
+        return column
+
+    def combined(self, label: Any, pieces: Iterator[Any], buffer: int) -> Iterator[Piece]:
+        return _combined(self.folds, label, pieces, buffer)
+
+
+def _combined(folds: Folds, label: str, pieces: Iterator[Any], buffer: int) -> Iterator[Piece]:
+    if label == _VALUES:
+        return in_pieces(pieces, buffer // 4)
+    return (_merged_in_arrow if label == _ARROW else _merged_in_lists)(folds, pieces, buffer)
 
 
 def spread(count: int, whole: Shares) -> Shares:

@@ -18,8 +18,9 @@ from jaqldask.runtime.flows import Flow, Ready, flow_from, size_of, then
 from jaqldask.runtime.operators.alignment import is_sorted_already
 from jaqldask.runtime.operators.exchange import bucket_count, partition_size, regroup
 from jaqldask.runtime.operators.positions import cut
+from jaqldask.runtime.operators.rounds import Round, finer_count, run_round
 from jaqldask.runtime.pieces import Lists, Piece, in_arrow, in_pieces, together
-from jaqldask.runtime.stages import Ending, after_stages, conclude, run_stage
+from jaqldask.runtime.stages import Done, Ending, after_stages, conclude, run_stage
 from jaqldask.runtime.work import BATCH_ROWS, Chunk, Collector, Reader, Task
 from jaqldask.syntax.tree import Expr, Sort, Transform, Var, Variable
 from jaqldask.values.json_lines import encode_lines
@@ -36,7 +37,6 @@ if TYPE_CHECKING:
 Mark: TypeAlias = tuple[Array, tuple[int, int]]
 _BLOCKS_FOR_A_RANGE = 2
 _SORTED_IN_ARROW = 50_000
-_MOST_BLOCKS_IN_A_RUN = 1024
 _COMPARABLE = {int: frozenset({int, float}), float: frozenset({int, float}), str: frozenset({str})}
 
 
@@ -85,7 +85,7 @@ class _RunWriter(Collector):
 
     def __init__(self, descending: Sequence[bool], ranges: int, as_json: bool) -> None:
         self.descending = descending
-        self.blocks = min(ranges * _BLOCKS_FOR_A_RANGE, _MOST_BLOCKS_IN_A_RUN) if ranges > 1 else 1
+        self.blocks = ranges * _BLOCKS_FOR_A_RANGE if ranges > 1 else 1
         self.as_json = as_json
         self.keeps_vectors = not as_json
 
@@ -135,18 +135,23 @@ class _RangeReader(Reader):
         self.limit = limit
         self.boundaries = Variable("boundaries")
 
-    def batches(self, task: Task) -> Iterator[Batch | VectorChunk]:
+    def pieces(self, task: Task) -> Iterator[Piece]:
+        """The rows in the task's range, with their keys."""
         boundaries = task.values[self.boundaries]
         low, high = [None, *boundaries, None][task.piece : task.piece + 2]
-        pieces: list[Piece] = []
-        count = 0
         for block in blocks_of(task.inputs[0]):
             piece = block.load()
             start = 0 if low is None else self._cut(block, piece, low)
             stop = piece.count if high is None else self._cut(block, piece, high)
             if start < stop:
-                pieces.append(piece.cut(start, stop))
-                count += stop - start
+                yield piece.cut(start, stop)
+
+    def batches(self, task: Task) -> Iterator[Batch | VectorChunk]:
+        pieces: list[Piece] = []
+        count = 0
+        for piece in self.pieces(task):
+            pieces.append(piece)
+            count += piece.count
             if self.limit is not None and count > 2 * self.limit + BATCH_ROWS:
                 pieces, count = [_best(pieces, self.descending, self.limit)], self.limit
         if not pieces:
@@ -171,6 +176,17 @@ class _RangeReader(Reader):
             order(boundary),
             key=lambda at: order((piece.keys_at(at), place)),
         )
+
+
+class _Resorter(Round):
+    """Makes new runs of a range that is too large for one task."""
+
+    def __init__(self, reader: _RangeReader, ranges: int) -> None:
+        self.reader = reader
+        self.writer = _RunWriter(reader.descending, ranges, as_json=False)
+
+    def store(self, task: Task) -> Any:
+        return self.writer.collect(self.reader.pieces(task), task)
 
 
 def _boundaries(descending: Sequence[bool], count: int, notes: list[list[Any]]) -> list[Mark]:
@@ -225,19 +241,33 @@ def _by_ranges(
     engine, count = planner.engine, bucket_count(planner, size_of(flow))
     writer = _RunWriter(node.descending, count, as_json)
     done = run_stage(planner, flow, Ending("sort", node.item, columns, writer))
+    reader = _RangeReader(node.descending)
+    while finer := finer_count(engine, count, done.size):
+        partitions, boundaries = _ranges(planner, done, node.descending, count)
+        weighed = [(partition, done.size // count) for partition in partitions]
+        work = _Resorter(reader, finer // count)
+        done = run_round(planner, work, done, weighed, {reader.boundaries: boundaries})
+        count = finer
     if not engine.is_lazy:
         blocks = sum(len(output.report.note) for output in done.outputs)
         count = max(1, min(blocks, -(-done.size // max(partition_size(planner, done.size), 1))))
-    boundaries = conclude(planner, done, partial(_boundaries, node.descending, count))
-    assign = partial(_assign_to_ranges, node.descending)
+    partitions, boundaries = _ranges(planner, done, node.descending, count)
+    values = {reader.boundaries: boundaries}
+    return flow_from(after_stages("merge", reader, partitions, [done], values))
+
+
+def _ranges(
+    planner: Planner, done: Done, descending: Sequence[bool], count: int
+) -> tuple[list[Partition], Any]:
+    """The blocks of each of `count` ranges, and the boundaries between them."""
+    engine = planner.engine
+    boundaries = conclude(planner, done, partial(_boundaries, descending, count))
+    assign = partial(_assign_to_ranges, descending)
     shares = (
         [engine.apply(assign, boundaries, runs) for runs in done.data] if count > 1 else done.data
     )
     inputs = regroup(engine, shares, [range(at, at + 1) for at in range(count)])
-    partitions = [Partition(at, [each]) for at, each in enumerate(inputs)]
-    reader = _RangeReader(node.descending)
-    values = {reader.boundaries: boundaries}
-    return flow_from(after_stages("merge", reader, partitions, [done], values))
+    return [Partition(at, [each]) for at, each in enumerate(inputs)], boundaries
 
 
 def top(planner: Planner, node: Sort, limit: int, use: Use) -> Flow:
