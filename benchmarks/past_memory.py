@@ -51,13 +51,14 @@ def group(run, out, count):
     return run(text) == count * (count - 1) // 2
 
 
-def largest_worker(pending):
-    peak = 0
+def peaks(pending):
+    """The most resident bytes of this process, and of any worker."""
+    client, own, peak = psutil.Process(), 0, 0
     while not wait([pending], 0.05).done:
         with suppress(psutil.NoSuchProcess):
-            workers = psutil.Process().children(recursive=True)
+            own, workers = max(own, client.memory_info().rss), client.children(recursive=True)
             peak = max([peak, *(worker.memory_info().rss for worker in workers)])
-    return peak
+    return own, peak
 
 
 @click.command(context_settings={"show_default": True})
@@ -86,11 +87,11 @@ def main(memory, cluster):
             started = time.perf_counter()
             with ThreadPoolExecutor(1) as thread:
                 pending = thread.submit(job, run, out, count)
-                peak = largest_worker(pending)
+                own, peak = (size // 10**6 for size in peaks(pending))
             if not pending.result():
                 raise click.ClickException(f"{job.__name__} gave a wrong answer")
             seconds = time.perf_counter() - started
-            click.echo(f"{job.__name__}: {seconds:.0f} s, largest worker {peak / 1e6:.0f} MB")
+            click.echo(f"{job.__name__}: {seconds:.0f} s, client {own} MB, worker {peak} MB")
 
 
 if __name__ == "__main__":

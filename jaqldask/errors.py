@@ -6,16 +6,27 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_SECRET_WORD = "secret|passw|pwd|token|credential|signature|authoriz|cookie|key(?!word)"
-_SECRET_NAME = rf"[\w.-]*(?:{_SECRET_WORD})[\w.-]*"
-_SECRETS = re.compile(
-    r"://[^/\s:@'\"]*:(?P<password>[^\s'\"]+)@"
-    rf"|[?&;](?:{_SECRET_NAME}|sig)=(?P<parameter>[^&;\s'\"]+)"
-    rf"|(?<![\w.-]){_SECRET_NAME}['\"]?\s*[:=]\s*(?P<quote>['\"])(?P<option>.*?)(?P=quote)",
-    re.IGNORECASE,
+_SECRET_WORD = (
+    "secret|passw|pwd|token|credential|signature|authoriz|auth(?![a-z])|cookie"
+    "|(?:api|access|account|private)[_-]?key"
 )
+_ANY_KEY = "|key(?!word)"
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LINE_WIDTH = 120
+
+
+def _secrets(option_word: str) -> str:
+    # The bounds keep a long line from taking quadratic time.
+    option, parameter = (
+        rf"[\w.-]{{0,40}}(?:{word})[\w.-]{{0,40}}"
+        for word in (option_word, _SECRET_WORD + _ANY_KEY)
+    )
+    return (
+        r"(?i)://[^/\s:@'\"]{0,256}:(?P<password>[^\s'\"]{1,2048})@"
+        r"|https?://(?P<token>[^/\s:@'\"]{1,2048})@"
+        rf"|[?&;](?:{parameter}|sig)=(?P<parameter>[^&;\s'\"]+)"
+        rf"|(?<![\w.-]){option}['\"]?\s*[:=]\s*(?P<quote>['\"])(?P<option>.*?)(?P=quote)"
+    )
 
 
 def mask_secrets(text: str) -> str:
@@ -25,7 +36,14 @@ def mask_secrets(text: str) -> str:
         start, end = found.span(found.lastgroup or 0)
         return text[found.start() : start] + "*" * (end - start) + text[end : found.end()]
 
-    return _SECRETS.sub(mask, text)
+    # Elsewhere `key` is an ordinary field, and stars would change the answer of a printed plan.
+    has_options = re.search("storageOptions|headers|secret", text)
+    return re.sub(_secrets(_SECRET_WORD + (_ANY_KEY if has_options else "")), mask, text)
+
+
+def mask_option(name: str, value: str) -> str:
+    is_secret = re.search(_SECRET_WORD + _ANY_KEY, name, re.IGNORECASE)
+    return "*" * len(value) if is_secret else mask_secrets(value)
 
 
 def printable(text: str) -> str:

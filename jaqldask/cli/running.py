@@ -16,10 +16,11 @@ from jaqldask.runtime.executor import Stream
 from jaqldask.session.api import Session
 from jaqldask.session.plans import plan_text, steps
 from jaqldask.session.scope import Scope
+from jaqldask.session.secrets import without_secrets
 from jaqldask.syntax.parser import parse_statements
 from jaqldask.syntax.statements import Assign, Evaluate, Explain, Materialize, Quit
 from jaqldask.syntax.tree import Expr, Literal
-from jaqldask.values.types import Value
+from jaqldask.values.types import Value, is_descriptor
 
 
 def report(error: JaqlError) -> None:
@@ -28,8 +29,7 @@ def report(error: JaqlError) -> None:
 
 def _wrote_to_stdout(tree: Expr, value: Value) -> bool:
     """Those rows must not be followed by the descriptor that `write` gives."""
-    is_stdout = type(value) is dict and value.get("location") == "-" and "type" in value
-    return is_stdout and not may_skip(tree)
+    return is_descriptor(value) and value["location"] == "-" and not may_skip(tree)
 
 
 @dataclass
@@ -83,7 +83,7 @@ class Runner:
             write_value(value[: self.limit], form)
             write_text(f"... the first {self.limit} rows only; count() or write() takes them all")
         elif not _wrote_to_stdout(tree, value):
-            write_value(value, form)
+            write_value(without_secrets(value), form)
 
     def _explain(self, text: str, name: str | None) -> None:
         for step in steps(self.session.interpreter, text, self.scope, name):

@@ -20,6 +20,7 @@ from jaqldask.codegen.vectors import (
     Unsupported,
     Vector,
     VectorChunk,
+    where_true,
 )
 from jaqldask.functions.strings import PLAIN_CHARACTERS
 from jaqldask.io.arrow import is_list
@@ -107,7 +108,7 @@ class _Frame:
         mask = _of_class(self.evaluate(condition), bool)
         if isinstance(mask, pa.Scalar):
             raise Unsupported
-        return pc.indices_nonzero(mask)
+        return where_true(mask)
 
     def _select(self, positions: Any, is_subset: bool = True) -> None:
         if len(positions) == self.count and is_subset:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from jaqldask.codegen.atoms import key_atoms
 from jaqldask.codegen.repeats import require_room
-from jaqldask.codegen.vectors import Cells, Unsupported, Vector, VectorChunk
+from jaqldask.codegen.vectors import Cells, Unsupported, Vector, VectorChunk, where_true
 
 # The row loop takes more pairs than this, since it never holds them all.
 _MOST_PAIRS = 1 << 21
@@ -60,7 +60,7 @@ class Partners:
             raise Unsupported
         found = self._look_up(probes)
         if self._positions is None:
-            at = pc.indices_nonzero(pa.repeat(True, len(found)) if preserve else found.is_valid())
+            at = where_true(pa.repeat(True, len(found)) if preserve else found.is_valid())
             return at, self._taken(found.take(at))
         if (pc.sum(pc.list_value_length(self._positions).take(found)).as_py() or 0) > _MOST_PAIRS:
             raise Unsupported

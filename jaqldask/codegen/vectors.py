@@ -8,6 +8,7 @@ from operator import methodcaller
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import types
 
 from jaqldask.io.arrow import holds_wide_longs, to_values
@@ -145,6 +146,11 @@ class Arrays(Vector):
 
     def outline(self) -> Any:
         return [vector.outline() for vector in self.elements]
+
+
+def where_true(mask: Any) -> Any:
+    # Before version 27, pyarrow crashes on a column that has no chunks.
+    return pc.indices_nonzero(mask.combine_chunks() if isinstance(mask, pa.ChunkedArray) else mask)
 
 
 class VectorChunk:

@@ -53,7 +53,7 @@ def unified_field(name: str, profile: Profile, path: str) -> pa.Field:
         return pa.field(name, pa.null())
     if kinds == {dict}:
         if not profile.fields:
-            raise conflict("only empty records, which Parquet cannot store")
+            raise conflict("only empty records, which a column cannot hold")
         fields = (unified_field(k, field, f"{path}.{k}") for k, field in profile.fields.items())
         return pa.field(name, pa.struct(fields))
     if kinds == {list} and profile.elements:
@@ -70,13 +70,13 @@ def unified_field(name: str, profile: Profile, path: str) -> pa.Field:
         scale = max({0, *profile.scales})
         precision = max(profile.digits, int(log10(widest)) + 1 if widest else 0) + scale
         if precision > 76:
-            raise conflict("numbers that need more than the 76 digits of a Parquet decimal")
+            raise conflict("numbers that need more than the 76 digits of a decimal column")
         kind = pa.decimal128(38, scale) if precision <= 38 else pa.decimal256(76, scale)
         return pa.field(name, kind, metadata=WIDE_LONG if kinds == {int} else None)
     if len(kinds) == 1 and kinds <= _ATOMS.keys():
         return pa.field(name, _ATOMS[next(iter(kinds))])
     names = " and ".join(sorted(TYPE_NAMES[kind] for kind in kinds))
-    raise conflict(f"{names} values, which no one Parquet type holds")
+    raise conflict(f"{names} values, which no one column type holds")
 
 
 def profile_of(batch: list[Record] | pa.Table, what: str) -> Profile:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jaqldask.codegen.atoms import atoms, key_atoms
-from jaqldask.codegen.vectors import FALLBACKS, Cells, Vector, VectorChunk
+from jaqldask.codegen.vectors import FALLBACKS, Cells, Vector, VectorChunk, where_true
 from jaqldask.values.order import bucket_of, stable_hashes, to_keys
 
 
@@ -48,7 +48,7 @@ def within_cutoff(chunk: VectorChunk, descending: bool, limit: int) -> VectorChu
             else pc.less_equal(keys, pc.max(best))
         )
         # Null is the least of all keys.
-        return chunk.take(pc.indices_nonzero(pc.fill_null(within, not descending)))
+        return chunk.take(where_true(pc.fill_null(within, not descending)))
     except FALLBACKS:
         return chunk
 

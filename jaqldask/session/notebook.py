@@ -17,6 +17,7 @@ from jaqldask.session.diagram import plan_svg
 from jaqldask.session.markup import value_html
 from jaqldask.session.plans import plan_text, steps
 from jaqldask.session.scope import Scope
+from jaqldask.session.secrets import without_secrets
 from jaqldask.session.variables import Global
 from jaqldask.values.text import dumps
 from jaqldask.values.types import Value
@@ -87,7 +88,7 @@ class Notebook:
             self._python[name] = value = interpreter.value(last)
         else:
             value = interpreter.beginning(last, rows + 1)
-        shown = value[:rows] if type(value) is list else value
+        shown = value[:rows] if type(value) is list else without_secrets(value)
         is_cut = type(value) is list and len(value) > rows
         plain = dumps(shown, indent=2) + "\n..." * is_cut
         display({"text/html": value_html(shown, is_cut), "text/plain": plain}, raw=True)

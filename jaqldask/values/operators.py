@@ -9,8 +9,8 @@ from typing import Any
 from jaqldask.errors import JaqlError
 from jaqldask.values.numbers import whole
 from jaqldask.values.order import RANKS, compare, to_key
-from jaqldask.values.text import describe
-from jaqldask.values.types import Array, Function, Record, Schema, Value, type_of
+from jaqldask.values.text import describe, quote
+from jaqldask.values.types import Array, Function, Record, Schema, Value, is_descriptor, type_of
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,
@@ -48,10 +48,9 @@ def as_array(value: Value) -> Array:
         return value
     if value is None:
         return []
-    raise JaqlError(
-        f"expected an array, not {describe(value)}",
-        hint="toArray(x) wraps a value that is not an array",
-    )
+    hint = "toArray(x) wraps a value that is not an array"
+    hint = "read(x) gives the rows of a descriptor" if is_descriptor(value) else hint
+    raise JaqlError(f"expected an array, not {describe(value)}", hint=hint)
 
 
 def as_record(value: Value) -> Record | None:
@@ -75,11 +74,15 @@ def as_name(value: Value) -> str:
 def has_field(record: Value, name: Value) -> bool | None:
     if record is None or name is None:
         return None
-    if type(record) is not dict:
+    if type(record) is list:
+        # Its elements are not shown: the parts that the query does not use were never decoded.
+        spelt = name if as_name(name).isidentifier() else quote(name)
         raise JaqlError(
-            f"cannot take the field {as_name(name)} of {describe(record)}",
-            hint=f"x[*].{name} takes it from every element" if type(record) is list else None,
+            f"cannot take the field {name} of an array",
+            hint=f"x[*].{spelt} takes it from every element",
         )
+    if type(record) is not dict:
+        raise JaqlError(f"cannot take the field {as_name(name)} of {describe(record)}")
     return as_name(name) in record
 
 

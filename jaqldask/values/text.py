@@ -10,6 +10,8 @@ from decimal import Decimal
 from json.encoder import encode_basestring
 from typing import Any
 
+import msgspec
+
 from jaqldask.errors import JaqlError
 from jaqldask.values.dates import format_iso
 from jaqldask.values.types import (
@@ -95,6 +97,8 @@ def dumps(value: Value, *, indent: int | None = None) -> str:
         return _write(value, None if indent is None else " " * indent, "\n")
     except RecursionError:
         raise JaqlError("this value nests too deeply to print") from None
+    except TypeError:
+        raise JaqlError("a record's field names must be strings") from None
 
 
 def text_of(value: Value) -> str:
@@ -107,6 +111,8 @@ def text_of(value: Value) -> str:
 def _beginning(value: Value, room: int) -> str:
     """Text that starts like `dumps(value)`, and stops soon after `room` characters."""
     kind = type(value)
+    if kind is msgspec.Raw:  # A part that the query did not need decoded.
+        return bytes(value)[: 4 * max(room, 0) + 4].decode(errors="ignore")
     if kind is int and value.bit_length() > 4096:
         return f"about {int(math.log10(abs(value))) + 1} digits"
     if kind is not list and kind is not dict:

@@ -117,3 +117,7 @@ def type_name(value: Value) -> str:
 
 def with_article(name: str) -> str:
     return name if name == "null" else f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
+
+
+def is_descriptor(value: Value) -> bool:
+    return type(value) is dict and "type" in value and "location" in value

@@ -148,6 +148,25 @@ def test_explain_masks_keys_but_not_keywords():
     assert plan == '{apiKey: "***", keyword: "pen"};\n'
 
 
+def test_explain_leaves_a_field_named_key_alone_outside_options():
+    assert jaqldask("-e", "{key: 'a', author: 'b'}", "--explain").stdout.count("*") == 0
+    text = "['http://abc@host/x', {headers: {'X-Auth': 'abc'}, storageOptions: {key: 'abc'}}]"
+    assert "abc" not in jaqldask("-e", text, "--explain").stdout
+
+
+def test_the_descriptor_of_a_write_is_shown_without_secrets():
+    text = "[1] -> write(jsonl('out.jsonl', {storageOptions: {key: 'abc', secret: 'abc'}}))"
+    shown = jaqldask("-e", text).stdout
+    assert "out.jsonl" in shown
+    assert "abc" not in shown
+
+
+@pytest.mark.parametrize("piece", ["key", "://a:", "token="])
+def test_an_error_on_a_very_long_line_is_reported(piece, folder):
+    (folder / "long.jaql").write_text(f"'{piece * 30_000}' + 1")
+    assert "cannot add" in jaqldask("long.jaql", status=1).stderr
+
+
 def test_stats_and_logs_go_to_stderr():
     result = jaqldask("-e", "read(jsonl('n.jsonl')) -> logRows() -> count()", "--stats")
     assert result.stdout == "50\n"

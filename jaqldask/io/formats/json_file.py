@@ -40,7 +40,7 @@ class JsonFile(FileFormat):
             if self._bare:
                 text = "\n".join(map(_pretty, batch)) + "\n"
             else:
-                text = "," * bool(number) + _pretty(batch).removeprefix("[").removesuffix("\n]")
+                text = "," * bool(number) + _as_elements(batch)
             out.write(encoded(text))
 
     def header(self, facts: Any) -> bytes:
@@ -53,8 +53,20 @@ class JsonFile(FileFormat):
         return b"" if self._bare else b"\n]\n"
 
 
-def _pretty(value: Value) -> str:
+def _as_json(value: Value) -> str | None:
+    """None if only data text can spell it."""
     try:
         return msgspec.json.format(_plain_json(value), indent=_INDENT)
-    except (TypeError, ValueError):  # Only data text can spell it.
-        return dumps(value, indent=_INDENT)
+    except (TypeError, ValueError):
+        return None
+
+
+def _pretty(value: Value) -> str:
+    return _as_json(value) or dumps(value, indent=_INDENT)
+
+
+def _as_elements(values: Array) -> str:
+    """What stands between an array's brackets. No element's spelling depends on another's."""
+    if whole := _as_json(values):
+        return whole.removeprefix("[").removesuffix("\n]")
+    return ("\n" + ",\n".join(map(_pretty, values))).replace("\n", "\n" + " " * _INDENT)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
@@ -14,17 +13,10 @@ import sqlalchemy as sa
 
 from jaqldask.io.sql.columns import Holds
 from jaqldask.io.sql.database import Database
+from jaqldask.values.operators import COMPARISONS
 from jaqldask.values.types import Value
 from jaqldask.values.use import Condition
 
-_OPERATORS: dict[str, Any] = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
 _MOST_PARAMETERS = 900
 _UNSENDABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -60,7 +52,8 @@ def predicates(
         if condition.operator == "in":
             found.append(table.c[name].in_(bound))
         else:
-            found.append(_OPERATORS[condition.operator](table.c[name], bound[0]))
+            compare: Any = COMPARISONS[condition.operator]  # On a column it builds SQL.
+            found.append(compare(table.c[name], bound[0]))
     return found
 
 
