@@ -159,8 +159,7 @@ class Builder(Emitter):
                 element = self.fresh()
                 self.emit(f"{result} = []")
                 with self.loop(f"for {element} in {name}"):
-                    wanted = WHOLE if use.fields else use.element()
-                    built = self.built(shaped(element, shape.elements), wanted)
+                    built = self.built(shaped(element, shape.elements), use.element())
                     self.emit(f"{result}.append({built.name})")
             else:
                 struct = Code(name, RECORD, shape=shape)

@@ -65,9 +65,8 @@ class Uses:
             case tree.IsNull(operand):
                 self.visit(operand, _NULLNESS)
             case tree.ArrayOf(parts):
-                # A field of an array is an error, whose message shows the array.
                 for part in parts:
-                    self.visit(part, WHOLE if wanted.fields else wanted.element())
+                    self.visit(part, wanted.element())
             case RecordOf():
                 self._visit_record(node, WHOLE if wanted.elements else wanted)
             case tree.Arithmetic(symbol, left, right):

@@ -7,6 +7,8 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecu
 from functools import partial
 from typing import Any
 
+from dask.bag.core import Bag
+from dask.base import get_scheduler
 from dask.local import SynchronousExecutor
 
 from jaqldask.errors import JaqlError
@@ -63,10 +65,7 @@ def compute(
         executor = _executor(scheduler, workers)
         watched = _Watched(executor, workers)
         try:
-            hooks = [(None, None, None, finished, None)]
-            bag_of(nodes).compute(
-                scheduler=watched, optimize_graph=fuse, chunksize=1, callbacks=hooks
-            )
+            _run(bag_of(nodes), watched, fuse, finished)
         except BrokenExecutor:
             assert isinstance(executor, Pool)
             executor.discard()
@@ -88,6 +87,14 @@ def compute(
         f"a worker died {_ATTEMPTS} times in the stage {tasks.name}",
         hint="if it ran out of memory, lower split_size or workers",
     )
+
+
+def _run(bag: Bag, executor: Executor, fuse: bool, finished: Callable[..., None]) -> None:
+    """Not `bag.compute`, whose last task would send every result to a worker and back."""
+    graph, keys = bag.__dask_graph__(), bag.__dask_keys__()
+    graph = bag.__dask_optimize__(graph, keys) if fuse else graph
+    hooks = [(None, None, None, finished, None)]
+    get_scheduler(scheduler=executor)(graph, keys, chunksize=1, callbacks=hooks)
 
 
 def _executor(scheduler: str, workers: int) -> Executor:
