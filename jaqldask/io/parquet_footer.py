@@ -7,18 +7,15 @@ contradicts the schema. Its readers raise an exception for the same chunk.
 from __future__ import annotations
 
 import io
-from contextlib import suppress
 
+import pyarrow as pa
 import pyarrow.parquet as pq
-
-
-class _Accepted(Exception):
-    """The reader found no fault in the footer, and went on to the data."""
 
 
 class _NoData(io.RawIOBase):
     def __init__(self, size: int) -> None:
         self._size = size
+        self.requests = 0
 
     def readable(self) -> bool:
         return True
@@ -30,7 +27,8 @@ class _NoData(io.RawIOBase):
         return self._size
 
     def read(self, size: int = -1) -> bytes:
-        raise _Accepted
+        self.requests += 1
+        return b""
 
 
 class Footer:
@@ -39,7 +37,8 @@ class Footer:
     def __init__(self, metadata: pq.FileMetaData, file_size: int) -> None:
         self.metadata = metadata
         self._trial = pq.ParquetReader()
-        self._trial.open(_NoData(file_size), metadata=metadata, buffer_size=1, pre_buffer=False)
+        self._no_data = _NoData(file_size)
+        self._trial.open(self._no_data, metadata=metadata, buffer_size=1, pre_buffer=False)
         counts = [metadata.row_group(number).num_rows for number in range(metadata.num_row_groups)]
         # Some writers leave the total at 0.
         if min(counts, default=0) < 0 or metadata.num_rows not in (0, sum(counts)):
@@ -47,8 +46,12 @@ class Footer:
 
     def chunks(self, row_group: int, leaves: list[int]) -> list[pq.ColumnChunkMetaData]:
         # A reader sets up all its columns before it asks for the first byte.
-        with suppress(_Accepted):
+        requests = self._no_data.requests
+        try:
             self._trial.read_row_group(row_group, leaves, use_threads=False)
+        except (OSError, pa.ArrowException):
+            if self._no_data.requests == requests:
+                raise
         chunks = list(map(self.metadata.row_group(row_group).column, leaves))
         for leaf, chunk in zip(leaves, chunks, strict=True):
             if chunk.physical_type != self.metadata.schema.column(leaf).physical_type:

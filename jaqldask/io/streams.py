@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import io
+import os
 from collections.abc import Callable, Generator, Iterator
 from functools import partial
 from typing import Any, BinaryIO
 
-CHUNK_SIZE = 256 << 10
+# Dask's workers set this variable, with which glibc maps fresh pages for every block from 128 KiB.
+CHUNK_SIZE = (120 if "MALLOC_TRIM_THRESHOLD_" in os.environ else 256) << 10
 
 Blocks = Generator[bytes, None, None]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
+from itertools import chain
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 # A Dask partition's size is not known before it is computed.
 _ASSUMED_PARTITION = 16 << 20
 # Whole rows that a bag makes as they are asked for should still be in cache when they are freed.
-_OBJECTS_AT_ONCE = 256
+_OBJECTS_AT_ONCE = 32
 
 
 def _content(task: Task) -> Any:
@@ -37,8 +38,8 @@ class _ObjectReader(Reader):
 
     def batches(self, task: Task) -> Iterator[Batch]:
         objects = [_content(task)] if self.is_one_value else _content(task)
-        for batch in in_batches(objects, _OBJECTS_AT_ONCE):
-            yield Batch(_used_parts(batch.rows, self.use))
+        parts = (_used_parts(few.rows, self.use) for few in in_batches(objects, _OBJECTS_AT_ONCE))
+        return in_batches(chain.from_iterable(parts), _OBJECTS_AT_ONCE * 16)
 
 
 def _used_parts(objects: list[Any], use: Use) -> Array:

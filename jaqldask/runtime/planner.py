@@ -40,7 +40,7 @@ class Planner:
         #: In a lazy plan, a `Ref` for each value that needs records.
         self.variables = variables
 
-    def split_size(self, total: int) -> int:
+    def split_size(self, total: int, is_quick: bool = False) -> int:
         """For `total` bytes: a whole number of rounds, so that no core idles at the end."""
         engine = self.engine
         if engine.split_size:
@@ -49,7 +49,7 @@ class Planner:
         largest = min(_LARGEST_SPLIT, 2 * engine.buffer)
         if not is_large:
             return largest
-        rounds = max(_SPLITS_A_WORKER, -(-total // (largest * engine.workers)))
+        rounds = max(1 if is_quick else _SPLITS_A_WORKER, -(-total // (largest * engine.workers)))
         return max(min(_SMALLEST_SPLIT, largest), -(-total // (rounds * engine.workers)))
 
     def value(self, node: Expr, use: Use = WHOLE) -> Value:

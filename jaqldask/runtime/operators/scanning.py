@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # Opening a file costs about as much as reading this many bytes.
 _COST_OF_A_SPLIT = 4096
+# Row groups rarely add up to a split exactly, and the remainder is not worth a task.
+_OVERFILL = 1.25
 
 
 class _SplitReader(Reader):
@@ -68,7 +70,8 @@ class Scan(Origin):
         self.needs_finish = source.needs_finish
 
     def partitions(self, planner: Planner, request: Request) -> list[Partition]:
-        size = planner.split_size(self.size)
+        # Columns are read so quickly that further tasks would cost more than they even out.
+        size = planner.split_size(self.size, is_quick=self.source.columnar)
         splits = self.source.splits(size, request)
         return _packed(splits, 0 if self.source.task_per_split else size)
 
@@ -96,7 +99,7 @@ def _packed(splits: Sequence[Split], size: int) -> list[Partition]:
     filled = 0
     for split in splits:
         cost = max(split.size, _COST_OF_A_SPLIT)
-        if packs[-1] and filled + cost > size:
+        if packs[-1] and filled + cost > size * _OVERFILL:
             packs.append([])
             filled = 0
         packs[-1].append(split)
