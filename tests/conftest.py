@@ -1,6 +1,7 @@
 """Fixtures for every test: servers, schedulers, and an environment that cannot reach Amazon."""
 
 import os
+import signal
 import uuid
 from urllib.parse import urlsplit
 
@@ -88,3 +89,9 @@ def arrow_at_any_size(monkeypatch):
     monkeypatch.setattr("jaqldask.runtime.operators.sorting._SORTED_IN_ARROW", 1)
     monkeypatch.setattr("jaqldask.runtime.operators.partial_tables._FEW_GROUPS", 1)
     monkeypatch.setattr("jaqldask.runtime.operators.partial_tables._SMALL_TABLE", 3)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and so would the commands that tests start."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

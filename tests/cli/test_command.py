@@ -1,5 +1,4 @@
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -95,7 +94,7 @@ def test_a_script_on_stdin_must_be_utf8():
 
 
 def test_a_closed_stdin_is_wrong_usage():
-    done = subprocess.run(COMMAND, capture_output=True, preexec_fn=lambda: os.close(0))
+    done = subprocess.run(["sh", "-c", 'exec "$@" <&-', "sh", *COMMAND], capture_output=True)
     assert done.returncode == 2
     assert b"stdin is closed" in done.stderr
 
@@ -246,7 +245,6 @@ def test_a_signal_leaves_nothing_behind(folder, number):
         [*COMMAND, "-e", query, *options],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as process:
         process.stdout.readline()
         process.send_signal(number)

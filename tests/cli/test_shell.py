@@ -1,7 +1,6 @@
 import io
 import os
 import re
-import signal
 import sys
 from pathlib import Path
 
@@ -35,7 +34,6 @@ def spawn(folder, *arguments):
         env={**os.environ, **settings, "LINES": "24"},
         encoding="utf-8",
         timeout=60,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 

@@ -228,3 +228,11 @@ def test_a_damaged_footer_never_ends_the_process(path):
             read(path, WHOLE, [Condition(("n",), ">", 3), Condition(("t",), "==", "a")], 1)
         with suppress(JaqlError):
             assert len(read(path)) == len(rows)
+
+
+def test_parts_are_joined_when_only_a_later_one_holds_a_wide_long(save, tmp_path):
+    rows = [{"n": 1}] * 20 + [{"n": 2**70}]
+    query = "read(read(jsonl(path)) -> write(parquet(out)))"
+    out = str(tmp_path / "out.parquet")
+    found = Session("sync", 40).run(query, path=save("a.jsonl", rows), out=out)
+    assert repr(found) == repr(rows)

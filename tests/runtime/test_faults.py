@@ -126,7 +126,6 @@ def test_an_interrupted_command_leaves_nothing_behind(interruption, save, tmp_pa
         cwd=tmp_path,
         env={**os.environ, "TMPDIR": str(tmp_path / "tmp"), "PYTHONDONTWRITEBYTECODE": "1"},
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
     while not (tmp_path / "started").exists():
         assert command.poll() is None

@@ -82,9 +82,10 @@ class Parquet(FileFormat):
     def join(self, parts: Sequence[InputFile], out: BinaryIO, facts: pa.Schema) -> None:
         tables = (table for part in parts for table in _tables(part))
         # With `append`, the first part is the earlier file, which has types of its own.
-        with closing(Reader(parts[0])) as first:
-            earlier = first.schema
-        if not earlier.equals(facts) or any(map(holds_wide_longs, [*earlier, *facts])):
+        with closing(Reader(parts[0])) as first, closing(Reader(parts[-1])) as last:
+            earlier, latest = first.schema, last.schema
+        has_wide_longs = any(map(holds_wide_longs, [*earlier, *latest]))
+        if not earlier.equals(latest, check_metadata=has_wide_longs):
             facts = _schema_for_appending(parts, earlier)
             tables = (to_table(to_rows(table), facts) for table in tables)
         self._write_tables(tables, out, facts)
