@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from jaqldask import Session
 from jaqldask.errors import JaqlError
 from jaqldask.io.arrow import to_rows
 from jaqldask.io.formats.base import InputFile, Rejects, Request
@@ -230,9 +231,8 @@ def test_a_damaged_footer_never_ends_the_process(path):
             assert len(read(path)) == len(rows)
 
 
-def test_parts_are_joined_when_only_a_later_one_holds_a_wide_long(save, tmp_path):
+def test_parts_are_joined_when_only_a_later_one_holds_a_wide_long(tmp_path):
     rows = [{"n": 1}] * 20 + [{"n": 2**70}]
-    query = "read(read(jsonl(path)) -> write(parquet(out)))"
-    out = str(tmp_path / "out.parquet")
-    found = Session("sync", 40).run(query, path=save("a.jsonl", rows), out=out)
-    assert repr(found) == repr(rows)
+    query = "read(read(rows -> write(jsonl(text))) -> write(parquet(out)))"
+    places = {"text": str(tmp_path / "a.jsonl"), "out": str(tmp_path / "out.parquet")}
+    assert repr(Session("sync", 40).run(query, rows=rows, **places)) == repr(rows)

@@ -85,7 +85,7 @@ class Parquet(FileFormat):
         with closing(Reader(parts[0])) as first, closing(Reader(parts[-1])) as last:
             earlier, latest = first.schema, last.schema
         has_wide_longs = any(map(holds_wide_longs, [*earlier, *latest]))
-        if not earlier.equals(latest, check_metadata=has_wide_longs):
+        if not (earlier.equals(facts) and earlier.equals(latest, check_metadata=has_wide_longs)):
             facts = _schema_for_appending(parts, earlier)
             tables = (to_table(to_rows(table), facts) for table in tables)
         self._write_tables(tables, out, facts)
