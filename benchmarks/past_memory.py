@@ -5,6 +5,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
+from logging import ERROR
 from pathlib import Path
 
 import click
@@ -74,8 +75,9 @@ def main(memory, cluster):
             from distributed import Client
 
             settings = {"threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
-            client = Client(n_workers=WORKERS, memory_limit=limit, **settings)
+            client = Client(n_workers=WORKERS, memory_limit=limit, silence_logs=ERROR, **settings)
             session = jaqldask.Session(held.enter_context(client))
+            workers = client.nthreads()
         else:
             session = jaqldask.Session("processes", workers=WORKERS, memory_limit=WORKERS * limit)
 
@@ -90,6 +92,8 @@ def main(memory, cluster):
                 own, peak = (size // 10**6 for size in peaks(pending))
             if not pending.result():
                 raise click.ClickException(f"{job.__name__} gave a wrong answer")
+            if cluster and client.nthreads() != workers:
+                raise click.ClickException(f"a worker ran out of memory in {job.__name__}")
             seconds = time.perf_counter() - started
             click.echo(f"{job.__name__}: {seconds:.0f} s, client {own} MB, worker {peak} MB")
 

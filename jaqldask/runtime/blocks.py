@@ -6,37 +6,65 @@ import os
 import pickle
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO, SupportsIndex, TypeAlias
 
 import msgspec
+from msgspec.structs import replace
 
 from jaqldask.errors import JaqlError
 
 _KEPT_IN_MEMORY = 1 << 18
 
 
+class Pack:
+    """The bytes of many blocks, for Dask to hold.
+
+    One large allocation goes back to the system when Dask spills it, where many small ones would
+    stay in the heap and stall the worker. It is also sent and spilled without a copy.
+    """
+
+    def __init__(self, data: bytearray) -> None:
+        self.data = data
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        return Pack, (pickle.PickleBuffer(self.data) if int(protocol) >= 5 else bytes(self.data),)
+
+
+Place: TypeAlias = bytes | tuple[str | Pack, int]
+
+
 class Block(msgspec.Struct, frozen=True):
     rows: int
     size: int
-    #: The pickle, or the file and offset where it lies.
-    data: bytes | tuple[str, int]
+    #: The pickle, or the file or pack and the offset where it lies.
+    data: Place
     #: What an operator wants to know of the block without loading it.
     label: Any = None
 
     def load(self) -> Any:
+        return pickle.loads(self.read())
+
+    def read(self) -> bytes | memoryview:
         if isinstance(self.data, bytes):
-            return pickle.loads(self.data)
-        with open(self.data[0], "rb") as file:
-            file.seek(self.data[1])
-            return pickle.loads(file.read(self.size))
+            return self.data
+        holder, offset = self.data
+        if isinstance(holder, Pack):
+            return memoryview(holder.data)[offset : offset + self.size]
+        with open(holder, "rb") as file:
+            file.seek(offset)
+            return file.read(self.size)
+
+    @property
+    def holder(self) -> str | Pack | None:
+        return None if isinstance(self.data, bytes) else self.data[0]
 
 
 class Shares(dict[int, list[Block]]):
     """Blocks by the bucket that they go to, each list in order."""
 
     def __sizeof__(self) -> int:
-        # Dask spills by this figure.
-        return 256 + sum(block.size for blocks in self.values() for block in blocks)
+        # Dask spills by this figure. Half as much again leaves room for cutting and receiving.
+        return 256 + sum(block.size for blocks in self.values() for block in blocks) * 3 // 2
 
 
 Input: TypeAlias = list[Shares]
@@ -46,9 +74,20 @@ def blocks_of(shares: Iterable[Shares]) -> Iterator[Block]:
     return (block for each in shares for blocks in each.values() for block in blocks)
 
 
+def repacked(shares: Shares) -> Shares:
+    """The same blocks, no longer keeping the rest of their packs in memory."""
+    writer = BlockWriter(None)
+
+    def moved(block: Block) -> Block:
+        is_packed = isinstance(block.holder, Pack)
+        return replace(block, data=writer.packed(block.read())) if is_packed else block
+
+    return Shares({bucket: list(map(moved, blocks)) for bucket, blocks in shares.items()})
+
+
 def discard(blocks: Iterable[Block]) -> None:
     """Remove the spill files of all of some tasks' blocks."""
-    for path in {block.data[0] for block in blocks if isinstance(block.data, tuple)}:
+    for path in {block.holder for block in blocks if isinstance(block.holder, str)}:
         with suppress(OSError):
             os.remove(path)
 
@@ -70,6 +109,7 @@ class BlockWriter:
         self._folder = folder
         self._file: BinaryIO | None = None
         self._in_memory = 0
+        self._pack = Pack(bytearray())
 
     def add(self, columns: Any, rows: int, bucket: int = 0, label: Any = None) -> Block:
         data = pickle.dumps(columns, protocol=5)
@@ -77,8 +117,14 @@ class BlockWriter:
         self.shares.setdefault(bucket, []).append(block)
         return block
 
-    def place(self, data: bytes) -> bytes | tuple[str, int]:
-        if self._folder is None or self._in_memory + len(data) <= _KEPT_IN_MEMORY:
+    def packed(self, data: bytes | memoryview) -> Place:
+        self._pack.data += data
+        return self._pack, len(self._pack.data) - len(data)
+
+    def place(self, data: bytes) -> Place:
+        if self._folder is None:
+            return self.packed(data)
+        if self._in_memory + len(data) <= _KEPT_IN_MEMORY:
             self._in_memory += len(data)
             return data
         try:

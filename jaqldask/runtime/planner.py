@@ -46,7 +46,7 @@ class Planner:
         if engine.split_size:
             return engine.split_size
         is_large = engine.is_large(total)
-        largest = min(_LARGEST_SPLIT, 2 * engine.buffer)
+        largest = min(_LARGEST_SPLIT, engine.largest_input)
         if not is_large:
             return largest
         rounds = max(1 if is_quick else _SPLITS_A_WORKER, -(-total // (largest * engine.workers)))

@@ -83,6 +83,11 @@ class Engine(ABC):
     def buffer(self) -> int:
         """How many encoded bytes an operator may hold."""
 
+    @property
+    def largest_input(self) -> int:
+        """How many bytes a task should read, if it may store them all."""
+        return 2 * self.buffer
+
     def is_large(self, size: int) -> bool:
         """Whether this many bytes of input are worth spreading over the workers."""
         return True
@@ -94,6 +99,10 @@ class Engine(ABC):
     def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """A quick call, made where its arguments are. They may be `Ref`s, or lists of them."""
         return function(*arguments)
+
+    def shared(self, value: Any) -> Any:
+        """What to give in place of a value that many calls of `apply` take."""
+        return value
 
     def merge_by_bucket(self, merge: Callable[[Any, Any], Any], shares: list[Any]) -> list[Any]:
         """Fewer shares, where each bucket's lists of blocks may have been merged in order."""

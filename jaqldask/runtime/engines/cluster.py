@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import pickle
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
@@ -10,6 +11,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from dask.base import annotate, get_annotations
 from distributed import Client, KilledWorker, as_completed
 
 from jaqldask.errors import JaqlError
@@ -22,6 +24,7 @@ from jaqldask.runtime.engines.graphs import (
     foldby_bucket,
     graph_of,
     node,
+    priorities,
     stage_nodes,
 )
 from jaqldask.runtime.engines.tasks import (
@@ -64,9 +67,22 @@ class ClusterEngine(Engine):
         return max(1, sum(worker["nthreads"] for worker in self._members))
 
     @cached_property
-    def buffer(self) -> int:
+    def _memory(self) -> int:
         limits = [w["memory_limit"] // w["nthreads"] for w in self._members if w["memory_limit"]]
-        return buffer_size(min(limits, default=1 << 40))
+        return min(limits, default=1 << 40)
+
+    @property
+    def buffer(self) -> int:
+        return buffer_size(self._memory)
+
+    @property
+    def largest_input(self) -> int:
+        # A task's output stays in memory, and other results already fill most of the worker.
+        return 2 * buffer_size(self._memory // 2)
+
+    def shared(self, value: Any) -> Any:
+        is_small = len(pickle.dumps(value)) < _SMALL_SHIPMENT
+        return value if is_small else constant(f"shared-{random_name()}", value)
 
     def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
         call = deferred(function, *arguments)
@@ -86,7 +102,8 @@ class ClusterEngine(Engine):
     def _submit(self, refs: list[Ref]) -> list[Any]:
         new = [ref for ref in refs if ref.task is not None]
         keys = [ref.key for ref in new]
-        futures = iter(self._client.get(graph_of(new), keys, sync=False) if new else ())
+        with annotate(**{"priority": priorities(new).__getitem__} | get_annotations()):
+            futures = iter(self._client.get(graph_of(new), keys, sync=False) if new else ())
         return [ref.owner if ref.task is None else next(futures) for ref in refs]
 
     def _model(self, name: str) -> Ref:
@@ -132,6 +149,7 @@ class ClusterEngine(Engine):
                 raise report
             position = future.key[1]
             reports[position] = report
+            future.release()  # Dask takes a report for small, and would never spill it.
             tasks.watch(report)
             if report.error and position < needed:
                 needed = position + 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from operator import itemgetter
@@ -117,6 +118,26 @@ def graph_of(refs: Iterable[Ref]) -> dict[Any, Any]:
     for layers in owners.values():
         graph.update(layers)
     return graph
+
+
+def priorities(refs: Iterable[Ref]) -> dict[Any, float]:
+    """By key: the calls on one value run together, and the calls on their results run next.
+
+    In Dask's own order, a value that has spilled would be read back for each call that cuts it.
+    """
+    found: dict[Any, float] = defaultdict(float)
+    ranks: dict[Any, int] = {}
+
+    def visit(ref: Ref) -> float:
+        if ref.key not in found and ref.needs and ref.task.func is _call:
+            depth = int(max(map(visit, ref.needs))) + 1
+            found[ref.key] = depth + 1 / (2 + ranks.setdefault(ref.needs[-1].key, len(ranks)))
+        return found[ref.key]
+
+    for ref in refs:
+        for need in ref.needs:
+            visit(need)
+    return found
 
 
 def bag_of(partitions: Sequence[Ref]) -> Bag:

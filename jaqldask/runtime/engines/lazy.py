@@ -28,6 +28,10 @@ class LazyEngine(Engine):
     def buffer(self) -> int:
         return self._eager.buffer
 
+    @property
+    def largest_input(self) -> int:
+        return self._eager.largest_input
+
     def is_large(self, size: int) -> bool:
         self._eager.is_large(size)
         return True

@@ -9,10 +9,11 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from jaqldask.plan.stage import Column
-from jaqldask.runtime.blocks import Block, BlockWriter, Shares, blocks_of
+from jaqldask.runtime.blocks import Block, BlockWriter, blocks_of
 from jaqldask.runtime.engines.base import Partition
 from jaqldask.runtime.flows import size_of
 from jaqldask.runtime.operators.alignment import Keyed, aligned
+from jaqldask.runtime.operators.regrouping import Source, regroup
 from jaqldask.runtime.operators.rounds import Round, fan_out, finer_count, run_round
 from jaqldask.runtime.pieces import Lists, Piece, in_pieces
 from jaqldask.runtime.stages import Done, Ending, run_stage
@@ -24,10 +25,8 @@ from jaqldask.values.types import Array
 from jaqldask.values.use import Use
 
 if TYPE_CHECKING:
-    from jaqldask.runtime.engines.base import Engine
     from jaqldask.runtime.planner import Planner
 
-_FAN_OUT = 16
 # Below this many bytes, a partition is not worth its task.
 _SMALLEST_PARTITION = 1 << 19
 
@@ -162,37 +161,9 @@ class Exchange:
             rounds = zip(*(done.data for done in sent), strict=True)
             return [Partition(range(0), [[data] for data in each]) for each in rounds]
         ranges = _bucket_ranges(self._planner, self.count, *sent)
-        inputs = [regroup(self._planner.engine, done.data, ranges) for done in sent]
+        inputs = [regroup(self._planner.engine, self._sources(done), ranges) for done in sent]
         return [Partition(buckets, each) for buckets, *each in zip(ranges, *inputs, strict=True)]
 
-
-def _pick_buckets(start: int, stop: int, shares: Shares) -> Shares:
-    return Shares({bucket: shares[bucket] for bucket in shares if start <= bucket < stop})
-
-
-def _merge_shares(parts: list[Shares]) -> Shares:
-    merged = Shares()
-    for shares in parts:
-        for bucket, blocks in shares.items():
-            merged.setdefault(bucket, []).extend(blocks)
-    return merged
-
-
-def regroup(engine: Engine, sources: list[Any], ranges: Sequence[range]) -> list[list[Any]]:
-    """For each range of buckets, its shares in the order of their sources.
-
-    Shares travel in rounds, each cut at most 16 ways, so the number of tasks grows as n log n.
-    """
-    if len(ranges) == 1:
-        return [sources]
-    step = -(-len(ranges) // _FAN_OUT)
-    inputs: list[list[Any]] = []
-    for at in range(0, len(ranges), step):
-        inner = ranges[at : at + step]
-        picks = [engine.apply(_pick_buckets, inner[0].start, inner[-1].stop, s) for s in sources]
-        if len(inner) > 1:
-            width = -(-len(ranges) // step)
-            starts = range(0, len(picks), width)
-            picks = [engine.apply(_merge_shares, picks[first : first + width]) for first in starts]
-        inputs += regroup(engine, picks, inner)
-    return inputs
+    def _sources(self, done: Done) -> list[Source]:
+        is_lazy = self._planner.engine.is_lazy
+        return [Source(each.data, None if is_lazy else each.report.stored) for each in done.outputs]

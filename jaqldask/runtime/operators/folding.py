@@ -53,7 +53,9 @@ def _column_of(each: Aggregation, fold: Fold, element: Expr) -> Column:
 def _in_buckets(planner: Planner, exchange: Exchange, output: Output) -> Output:
     if not output.report.note:
         return output
-    return replace(output, data=planner.engine.apply(spread, exchange.count, output.data))
+    share = sum(output.report.stored.values()) // exchange.count
+    report = replace(output.report, stored=dict.fromkeys(range(exchange.count), share))
+    return Output(planner.engine.apply(spread, exchange.count, output.data), report)
 
 
 def fold(planner: Planner, node: Group, body: Expr, aggregations: list[Aggregation]) -> Flow:

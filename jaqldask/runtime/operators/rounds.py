@@ -63,7 +63,7 @@ def run_round(
     slices = []
     for partition, size in partitions:
         (shares,) = partition.inputs
-        step = -(-len(shares) // (size // (2 * planner.engine.buffer) + 1))
+        step = -(-len(shares) // (size // planner.engine.largest_input + 1))
         starts = range(0, len(shares), step)
         slices += [Partition(partition.piece, [shares[at : at + step]]) for at in starts]
     origin = after_stages("kept", work, slices, [earlier], values)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cmp_to_key, partial
 from io import BytesIO
@@ -16,8 +17,9 @@ from jaqldask.runtime.blocks import Block, Shares, blocks_of
 from jaqldask.runtime.engines.base import Partition
 from jaqldask.runtime.flows import Flow, Ready, flow_from, size_of, then
 from jaqldask.runtime.operators.alignment import is_sorted_already
-from jaqldask.runtime.operators.exchange import bucket_count, partition_size, regroup
+from jaqldask.runtime.operators.exchange import bucket_count, partition_size
 from jaqldask.runtime.operators.positions import cut
+from jaqldask.runtime.operators.regrouping import Source, regroup
 from jaqldask.runtime.operators.rounds import Round, finer_count, run_round
 from jaqldask.runtime.pieces import Lists, Piece, in_arrow, in_pieces, together
 from jaqldask.runtime.stages import Done, Ending, after_stages, conclude, run_stage
@@ -81,7 +83,7 @@ def _with_lines(keys: list[Array], rows: Array, uses_arrow: bool) -> Piece:
 
 
 class _RunWriter(Collector):
-    """Its note is each block's first mark and size."""
+    """Its note is each block's first mark and size, and each run's last mark with no size."""
 
     def __init__(self, descending: Sequence[bool], ranges: int, as_json: bool) -> None:
         self.descending = descending
@@ -92,16 +94,17 @@ class _RunWriter(Collector):
     def collect(self, chunks: Iterator[Chunk], task: Task) -> list[tuple[Mark, int]]:
         if self.as_json:
             chunks = (_with_lines(keys, rows, task.uses_arrow) for *keys, rows in chunks if rows)
-        blocks: list[Block] = []
+        note: list[tuple[Mark, int]] = []
         for unsorted in in_pieces(chunks, task.buffer // 2, task.uses_arrow):
             run, positions = _order(unsorted, self.descending)
             step = -(-run.count // self.blocks)
             for start in range(0, run.count, step):
                 piece = run.take(positions[start : start + step])
-                place = task.number, len(blocks)
+                place = task.number, len(note)
                 ends = [(piece.keys_at(at), place) for at in (0, piece.count - 1)]
-                blocks.append(task.blocks.add(piece, piece.count, label=ends))
-        return [(block.label[0], block.size) for block in blocks]
+                note.append((ends[0], task.blocks.add(piece, piece.count, label=ends).size))
+            note.append((ends[1], 0))
+        return note
 
 
 class _Selector(Collector):
@@ -191,7 +194,7 @@ class _Resorter(Round):
 
 def _boundaries(descending: Sequence[bool], count: int, notes: list[list[Any]]) -> list[Mark]:
     """The marks at which each range but the first begins, for ranges of like size."""
-    samples = list(chain.from_iterable(notes))
+    samples = [sample for sample in chain.from_iterable(notes) if sample[1]]
     if not samples:
         return [([None] * len(descending), (0, 0))] * (count - 1)
     keys = [list(column) for column in zip(*(mark[0] for mark, _ in samples), strict=True)]
@@ -201,15 +204,28 @@ def _boundaries(descending: Sequence[bool], count: int, notes: list[list[Any]]) 
     return [samples[min(start, len(samples) - 1)][0] for start in starts]
 
 
+def _range_finder(descending: Sequence[bool], boundaries: list[Mark]) -> Callable[[Mark], int]:
+    order = _mark_order(descending)
+    return lambda mark: bisect_right(boundaries, order(mark), key=order)
+
+
 def _assign_to_ranges(descending: Sequence[bool], boundaries: list[Mark], runs: Shares) -> Shares:
     """A block goes to every range that it overlaps."""
-    order, shares = _mark_order(descending), Shares()
-    marks = list(map(order, boundaries))
+    range_of, shares = _range_finder(descending, boundaries), Shares()
     for block in blocks_of([runs]):
-        first, last = (bisect_right(marks, order(end)) for end in block.label)
+        first, last = map(range_of, block.label)
         for bucket in range(first, last + 1):
             shares.setdefault(bucket, []).append(block)
     return shares
+
+
+def _sizes_by_range(range_of: Callable[[Mark], int], note: list[tuple[Mark, int]]) -> Counter[int]:
+    """A block counts where it begins, but may reach into any range up to its run's end."""
+    sizes: Counter[int] = Counter()
+    for mark, size in note:
+        sizes[range_of(mark)] += size
+    sizes.update(dict.fromkeys(range(min(sizes, default=0), max(sizes, default=0)), 0))
+    return sizes
 
 
 def _input(planner: Planner, node: Sort, payload: Column) -> tuple[Flow, tuple[Column, ...]]:
@@ -249,7 +265,7 @@ def _by_ranges(
         done = run_round(planner, work, done, weighed, {reader.boundaries: boundaries})
         count = finer
     if not engine.is_lazy:
-        blocks = sum(len(output.report.note) for output in done.outputs)
+        blocks = sum(size > 0 for output in done.outputs for _, size in output.report.note)
         count = max(1, min(blocks, -(-done.size // max(partition_size(planner, done.size), 1))))
     partitions, boundaries = _ranges(planner, done, node.descending, count)
     values = {reader.boundaries: boundaries}
@@ -262,11 +278,16 @@ def _ranges(
     """The blocks of each of `count` ranges, and the boundaries between them."""
     engine = planner.engine
     boundaries = conclude(planner, done, partial(_boundaries, descending, count))
-    assign = partial(_assign_to_ranges, descending)
-    shares = (
-        [engine.apply(assign, boundaries, runs) for runs in done.data] if count > 1 else done.data
-    )
-    inputs = regroup(engine, shares, [range(at, at + 1) for at in range(count)])
+    assign, range_of = partial(_assign_to_ranges, descending), _range_finder(descending, boundaries)
+    shared = engine.shared(boundaries)
+    sources = [
+        Source(
+            engine.apply(assign, shared, output.data) if count > 1 else output.data,
+            None if engine.is_lazy else _sizes_by_range(range_of, output.report.note),
+        )
+        for output in done.outputs
+    ]
+    inputs = regroup(engine, sources, [range(at, at + 1) for at in range(count)])
     return [Partition(at, [each]) for at, each in enumerate(inputs)], boundaries
 
 
