@@ -73,3 +73,11 @@ def test_a_sort_with_long_keys_shares_its_boundaries_on_a_cluster(cluster, save)
     session = Session(cluster, split_size=50_000)
     found = session.run("read(jsonl(path)) -> sort by [$]", path=save("long.jsonl", rows))
     assert found == sorted(rows)
+
+
+def test_a_lazy_sort_keeps_ties_in_order_through_many_partitions(save):
+    rows = [[number % 7, number] for number in range(900)]
+    session = Session(split_size=150, workers=8)
+    found = session.bag("read(jsonl(path)) -> sort by [$[0]]", path=save("pairs.jsonl", rows))
+    assert found.npartitions > 16
+    assert found.compute(scheduler="sync") == sorted(rows)

@@ -37,6 +37,12 @@ def regroup(engine: Engine, sources: list[Source], ranges: Sequence[range]) -> l
     return inputs
 
 
+def interleaved(sources: list[Source]) -> list[Source]:
+    """Neighbours far apart, since in sorted input they would all go one way, and be merged."""
+    stride = -(-len(sources) // _FAN_OUT)
+    return [source for start in range(stride) for source in sources[start::stride]]
+
+
 def _picked(engine: Engine, sources: list[Source], buckets: range) -> list[Source]:
     picks = []
     for shares, sizes in sources:

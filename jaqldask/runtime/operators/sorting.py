@@ -19,7 +19,7 @@ from jaqldask.runtime.flows import Flow, Ready, flow_from, size_of, then
 from jaqldask.runtime.operators.alignment import is_sorted_already
 from jaqldask.runtime.operators.exchange import bucket_count, partition_size
 from jaqldask.runtime.operators.positions import cut
-from jaqldask.runtime.operators.regrouping import Source, regroup
+from jaqldask.runtime.operators.regrouping import Source, interleaved, regroup
 from jaqldask.runtime.operators.rounds import Round, finer_count, run_round
 from jaqldask.runtime.pieces import Lists, Piece, in_arrow, in_pieces, together
 from jaqldask.runtime.stages import Done, Ending, after_stages, conclude, run_stage
@@ -142,7 +142,9 @@ class _RangeReader(Reader):
         """The rows in the task's range, with their keys."""
         boundaries = task.values[self.boundaries]
         low, high = [None, *boundaries, None][task.piece : task.piece + 2]
-        for block in blocks_of(task.inputs[0]):
+        blocks = blocks_of(task.inputs[0])
+        # Ties keep the input's order, which the way here may not have kept.
+        for block in sorted(blocks, key=lambda b: b.label[0][1]) if boundaries else blocks:
             piece = block.load()
             start = 0 if low is None else self._cut(block, piece, low)
             stop = piece.count if high is None else self._cut(block, piece, high)
@@ -287,6 +289,8 @@ def _ranges(
         )
         for output in done.outputs
     ]
+    if engine.is_lazy and count > 1:
+        sources = interleaved(sources)
     inputs = regroup(engine, sources, [range(at, at + 1) for at in range(count)])
     return [Partition(at, [each]) for at, each in enumerate(inputs)], boundaries
 
