@@ -26,6 +26,10 @@ class Pack:
     def __init__(self, data: bytearray) -> None:
         self.data = data
 
+    def add(self, data: bytes | memoryview) -> Place:
+        self.data += data
+        return self, len(self.data) - len(data)
+
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         return Pack, (pickle.PickleBuffer(self.data) if int(protocol) >= 5 else bytes(self.data),)
 
@@ -76,11 +80,11 @@ def blocks_of(shares: Iterable[Shares]) -> Iterator[Block]:
 
 def repacked(shares: Shares) -> Shares:
     """The same blocks, no longer keeping the rest of their packs in memory."""
-    writer = BlockWriter(None)
+    pack = Pack(bytearray())
 
     def moved(block: Block) -> Block:
         is_packed = isinstance(block.holder, Pack)
-        return replace(block, data=writer.packed(block.read())) if is_packed else block
+        return replace(block, data=pack.add(block.read())) if is_packed else block
 
     return Shares({bucket: list(map(moved, blocks)) for bucket, blocks in shares.items()})
 
@@ -117,13 +121,9 @@ class BlockWriter:
         self.shares.setdefault(bucket, []).append(block)
         return block
 
-    def packed(self, data: bytes | memoryview) -> Place:
-        self._pack.data += data
-        return self._pack, len(self._pack.data) - len(data)
-
     def place(self, data: bytes) -> Place:
         if self._folder is None:
-            return self.packed(data)
+            return self._pack.add(data)
         if self._in_memory + len(data) <= _KEPT_IN_MEMORY:
             self._in_memory += len(data)
             return data

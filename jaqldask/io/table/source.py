@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from jaqldask.io.base import Batch, ColumnBatch, Request, Source, Tally
+from jaqldask.io.runs import in_runs
 from jaqldask.io.table.folder import ClosedTable
 from jaqldask.io.table.key_ranges import OPEN, KeyRange
 from jaqldask.io.table.scanning import Scan
@@ -85,18 +86,11 @@ class TableSource(Source):
         for position, table in enumerate(self._tables):
             keys = KeyRange(table.manifest.sort, request.conditions, low, high)
             for number, part in enumerate(table.manifest.parts):
-                chosen: list[int] = []
-                filled = 0
-                for index, group in enumerate(part.row_groups):
-                    if not keys.touches(group):
-                        continue
-                    if chosen and filled + group.bytes > size:
-                        yield TableSplit(position, number, chosen, filled, low, high)
-                        chosen, filled = [], 0
-                    chosen.append(index)
-                    filled += group.bytes
-                if chosen:
-                    yield TableSplit(position, number, chosen, filled, low, high)
+                groups = enumerate(part.row_groups)
+                sizes = {index: group.bytes for index, group in groups if keys.touches(group)}
+                for run in filter(None, in_runs(list(sizes), sizes.__getitem__, size)):
+                    stored = sum(sizes[index] for index in run)
+                    yield TableSplit(position, number, run, stored, low, high)
 
     def read(
         self, split: TableSplit, request: Request, facts: Any, tally: Tally

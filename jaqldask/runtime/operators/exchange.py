@@ -8,6 +8,7 @@ from itertools import groupby, pairwise, repeat
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
+from jaqldask.io.runs import in_runs
 from jaqldask.plan.stage import Column
 from jaqldask.runtime.blocks import Block, BlockWriter, blocks_of
 from jaqldask.runtime.engines.base import Partition
@@ -113,13 +114,8 @@ def _bucket_ranges(planner: Planner, count: int, *inputs: Done) -> list[range]:
         return [range(bucket, bucket + 1) for bucket in range(count)]
     sizes: Counter[int] = sum(map(bucket_sizes, inputs), Counter())
     limit = partition_size(planner, sizes.total())
-    starts, filled = [0], 0
-    for bucket in sorted(sizes):
-        if filled and filled + sizes[bucket] > limit:
-            starts.append(bucket)
-            filled = 0
-        filled += sizes[bucket]
-    return [range(start, stop) for start, stop in pairwise([*starts, count])]
+    _, *later = in_runs(sorted(sizes), sizes.__getitem__, limit)
+    return [range(*ends) for ends in pairwise([0, *(run[0] for run in later), count])]
 
 
 class Exchange:

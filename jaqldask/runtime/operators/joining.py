@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, repeat
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from jaqldask.io.base import Batch
+from jaqldask.io.runs import in_runs
 from jaqldask.rewrite.uses import Uses, elements
 from jaqldask.runtime.blocks import Block, Input, blocks_of
 from jaqldask.runtime.engines.base import Partition
@@ -83,7 +85,7 @@ class _PairReader(Reader):
     ) -> Iterator[Iterator[tuple[Any, Any]] | VectorChunk]:
         keeps_probes, keeps_rows = self.preserved[1 - built], self.preserved[built]
         met: set[Any] = set()
-        for side in map(_Side, _in_turns(list(blocks_of(rows)), task.buffer)):
+        for side in map(_Side, in_runs(list(blocks_of(rows)), attrgetter("size"), task.buffer)):
             for piece in in_pieces(map(Block.load, blocks_of(probes)), task.buffer // 4):
                 task.check()
                 if not any(self.preserved) and (found := _in_arrow(side, piece)):
@@ -113,16 +115,6 @@ def _in_arrow(side: _Side, probes: Piece) -> VectorChunk | None:
         return None
     pairs.columns.append(partners)
     return pairs
-
-
-def _in_turns(blocks: list[Block], limit: int) -> Iterator[list[Block]]:
-    start = size = 0
-    for at, block in enumerate(blocks):
-        if size and size + block.size > limit:
-            yield blocks[start:at]
-            start, size = at, 0
-        size += block.size
-    yield blocks[start:]
 
 
 def _unmatched(shares: Input, met: set[Any]) -> Iterator[Value]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from jaqldask.io.runs import in_runs
 from jaqldask.runtime.blocks import Shares, repacked
 from jaqldask.runtime.engines.base import Engine
 
@@ -16,6 +17,9 @@ class Source(NamedTuple):
     shares: Any
     #: About how many bytes it has in each bucket; it has none in others. None in a lazy plan.
     sizes: Mapping[int, int] | None
+
+    def size(self) -> int:
+        return sum((self.sizes or {}).values())
 
 
 def regroup(engine: Engine, sources: list[Source], ranges: Sequence[range]) -> list[list[Any]]:
@@ -31,7 +35,8 @@ def regroup(engine: Engine, sources: list[Source], ranges: Sequence[range]) -> l
         inner = ranges[at : at + step]
         picks = _picked(engine, sources, range(inner[0].start, inner[-1].stop))
         if len(inner) > 1:
-            runs = _in_runs(picks, -(-len(ranges) // step), engine.largest_input)
+            # Sorted or skewed input sends whole sources one way, so bytes are limited too.
+            runs = in_runs(picks, Source.size, engine.largest_input, most=-(-len(ranges) // step))
             picks = [_merged(engine, run) for run in runs]
         inputs += regroup(engine, picks, inner)
     return inputs
@@ -56,18 +61,6 @@ def _picked(engine: Engine, sources: list[Source], buckets: range) -> list[Sourc
 
 def _pick_buckets(buckets: range, shares: Shares) -> Shares:
     return repacked(Shares({bucket: shares[bucket] for bucket in shares if bucket in buckets}))
-
-
-def _in_runs(sources: list[Source], most: int, limit: int) -> Iterator[list[Source]]:
-    """Sorted or skewed input sends whole sources one way, so a run is limited in bytes too."""
-    start = filled = 0
-    for at, source in enumerate(sources):
-        size = sum((source.sizes or {}).values())
-        if at - start == most or (filled and filled + size > limit):
-            yield sources[start:at]
-            start, filled = at, 0
-        filled += size
-    yield sources[start:]
 
 
 def _merged(engine: Engine, run: list[Source]) -> Source:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from jaqldask.io.base import Batch, ColumnBatch, Request, Source, Split, Tally
 from jaqldask.io.descriptor import open_source
+from jaqldask.io.runs import in_runs
 from jaqldask.runtime.engines.base import Partition
 from jaqldask.runtime.flows import Flow, Opened, Origin, Ready, flow_from, flow_of_rows
 from jaqldask.runtime.operators.collecting import ending_with
@@ -95,15 +96,7 @@ class Scan(Origin):
 
 
 def _packed(splits: Sequence[Split], size: int) -> list[Partition]:
-    packs: list[list[Split]] = [[]]
-    filled = 0
-    for split in splits:
-        cost = max(split.size, _COST_OF_A_SPLIT)
-        if packs[-1] and filled + cost > size * _OVERFILL:
-            packs.append([])
-            filled = 0
-        packs[-1].append(split)
-        filled += cost
+    packs = in_runs(list(splits), lambda split: max(split.size, _COST_OF_A_SPLIT), size * _OVERFILL)
     return [Partition(pack) for pack in packs]
 
 

@@ -280,16 +280,18 @@ def _ranges(
     """The blocks of each of `count` ranges, and the boundaries between them."""
     engine = planner.engine
     boundaries = conclude(planner, done, partial(_boundaries, descending, count))
+    if count == 1:
+        return [Partition(0, [done.data])], boundaries
     assign, range_of = partial(_assign_to_ranges, descending), _range_finder(descending, boundaries)
     shared = engine.shared(boundaries)
     sources = [
         Source(
-            engine.apply(assign, shared, output.data) if count > 1 else output.data,
+            engine.apply(assign, shared, output.data),
             None if engine.is_lazy else _sizes_by_range(range_of, output.report.note),
         )
         for output in done.outputs
     ]
-    if engine.is_lazy and count > 1:
+    if engine.is_lazy:
         sources = interleaved(sources)
     inputs = regroup(engine, sources, [range(at, at + 1) for at in range(count)])
     return [Partition(at, [each]) for at, each in enumerate(inputs)], boundaries
